@@ -1,0 +1,101 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+namespace mt {
+
+/// The library's own failures. Those of the system keep their `errno`, in `std::system_category()`.
+/// Each also compares equal to the `std::errc` that its comment names.
+enum class Errc : std::uint8_t {
+  timed_out = 1,           ///< The deadline passed. `timed_out`
+  cancelled,               ///< The micro-thread was cancelled. `operation_canceled`
+  closed,                  ///< Our side closed the object. `bad_file_descriptor`
+  end_of_stream,           ///< The peer will send no more. `connection_reset`
+  busy,                    ///< Another micro-thread is doing the same. `device_or_resource_busy`
+  no_scheduler,            ///< The calling thread has no scheduler. `operation_not_permitted`
+  wrong_scheduler,         ///< The object belongs to another scheduler. `operation_not_permitted`
+  forked,                  ///< The scheduler belongs to the parent process. `operation_not_permitted`
+  too_many_micro_threads,  ///< The scheduler's cap was reached. `resource_unavailable_try_again`
+  full,                    ///< A bounded queue has no room. `resource_unavailable_try_again`
+  too_large,               ///< A frame or message is past its limit. `message_size`
+  bad_frame,               ///< The framing rejected the bytes. `bad_message`
+  bad_address,             ///< The text is not an address. `invalid_argument`
+  unresolved,              ///< The host name gave no address. `host_unreachable`
+  threw,                   ///< The task ended with an exception. `state_not_recoverable`
+};
+
+const std::error_category& error_category() noexcept;
+
+inline std::error_code make_error_code(Errc code) noexcept {
+  return {static_cast<int>(code), error_category()};
+}
+
+}  // namespace mt
+
+template <>
+struct std::is_error_code_enum<mt::Errc> : std::true_type {};
+
+namespace mt {
+
+/// An expected failure: what went wrong, in which step, and with whom. Making one allocates nothing.
+class Error {
+ public:
+  /// `step` is kept by pointer: pass a literal. `peer` is copied, and cut if it is very long.
+  Error(std::error_code code, const char* step, std::string_view peer = {}) noexcept;
+
+  /// The failure of a system call.
+  static Error from_errno(int number, const char* step, std::string_view peer = {}) noexcept;
+
+  [[nodiscard]] std::error_code code() const noexcept { return code_; }
+  /// What was being done, such as "connect", "send" or "recv".
+  [[nodiscard]] std::string_view step() const noexcept { return step_; }
+  /// The address or name that the step dealt with; empty if there is none.
+  [[nodiscard]] std::string_view peer() const noexcept { return {peer_.data(), peer_size_}; }
+  /// The bound that was hit, if one was.
+  [[nodiscard]] std::optional<std::uint64_t> limit() const noexcept;
+  /// False only if the peer certainly got none of the request, so that sending it again is safe.
+  [[nodiscard]] bool may_have_been_sent() const noexcept { return may_have_been_sent_; }
+  /// One line, such as "connect 127.0.0.1:6379: Connection refused".
+  [[nodiscard]] std::string message() const;
+
+  /// Copies with one more fact. `step` and `reason` are kept by pointer: pass literals.
+  [[nodiscard]] Error with_step(const char* step) const noexcept;
+  [[nodiscard]] Error with_reason(const char* reason) const noexcept;
+  [[nodiscard]] Error with_limit(std::uint64_t limit) const noexcept;
+  [[nodiscard]] Error with_peer(std::string_view peer) const noexcept;
+  [[nodiscard]] Error with_sent(bool may_have_been_sent = true) const noexcept;
+
+  bool operator==(Errc code) const noexcept { return code_ == code; }
+  bool operator==(std::errc condition) const noexcept { return code_ == condition; }
+
+ private:
+  void set_peer(std::string_view peer) noexcept;
+
+  std::error_code code_;
+  const char* step_;
+  const char* reason_ = nullptr;
+  std::uint64_t limit_ = 0;
+  bool has_limit_ = false;
+  bool may_have_been_sent_ = false;
+  std::uint8_t peer_size_ = 0;
+  std::array<char, 77> peer_{};
+};
+
+std::ostream& operator<<(std::ostream& out, const Error& error);
+
+}  // namespace mt
+
+template <>
+struct fmt::formatter<mt::Error> : fmt::formatter<std::string_view> {
+  auto format(const mt::Error& error, fmt::format_context& context) const {
+    return fmt::formatter<std::string_view>::format(error.message(), context);
+  }
+};

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <micro_thread/base/error.h>
+
+#include <functional>
+#include <stdexcept>
+#include <tl/expected.hpp>
+#include <type_traits>
+
+namespace mt {
+
+/// What `Result::value()` throws. Its `what()` is the error's message.
+class BadResult : public std::runtime_error {
+ public:
+  explicit BadResult(const Error& error) : std::runtime_error(error.message()), error_(error) {}
+  [[nodiscard]] const Error& error() const noexcept { return error_; }
+
+ private:
+  Error error_;
+};
+
+/// A value or an Error, in the shape of `std::expected`. A function that returns one may return either.
+template <class T>
+class Result : public tl::expected<T, Error> {
+  using Base = tl::expected<T, Error>;
+
+ public:
+  using Base::Base;
+  Result() = default;
+  Result(Base&& other) noexcept(std::is_nothrow_move_constructible_v<Base>) : Base(std::move(other)) {}
+  Result(const Error& error) noexcept : Base(tl::unexpect, error) {}
+
+  /// The value, or else it throws BadResult. On a `Result<void>`, this turns a failure into an exception.
+  decltype(auto) value() & { return checked(*this); }
+  decltype(auto) value() const& { return checked(*this); }  // NOLINT(modernize-use-nodiscard): it may be void
+  /// By value, so that `for (auto& item : call().value())` does not dangle.
+  T value() && { return checked(std::move(*this)); }
+
+ private:
+  template <class Self>
+  static decltype(auto) checked(Self&& self) {
+    if (!self.has_value()) throw BadResult(self.error());
+    if constexpr (!std::is_void_v<T>) return *std::forward<Self>(self);
+  }
+};
+
+namespace detail {
+
+template <class T>
+struct AsResult {
+  using Type = Result<T>;
+};
+template <class T>
+struct AsResult<Result<T>> {
+  using Type = Result<T>;
+};
+
+}  // namespace detail
+
+/// What calling `F` gives, as a Result: a function that already returns one is not wrapped twice.
+template <class F, class... Args>
+using ResultOf = typename detail::AsResult<std::remove_cvref_t<std::invoke_result_t<F, Args...>>>::Type;
+
+namespace detail {
+
+template <class F, class... Args>
+ResultOf<F, Args...> invoke_as_result(F&& function, Args&&... args) {
+  if constexpr (std::is_void_v<std::invoke_result_t<F, Args...>>) {
+    std::invoke(std::forward<F>(function), std::forward<Args>(args)...);
+    return {};
+  } else {
+    return std::invoke(std::forward<F>(function), std::forward<Args>(args)...);
+  }
+}
+
+}  // namespace detail
+}  // namespace mt
+
+/// Lets `and_then` and `or_else` take functions that return a Result.
+template <class T>
+struct tl::detail::is_expected_impl<mt::Result<T>> : std::true_type {};

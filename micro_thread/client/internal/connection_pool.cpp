@@ -1,0 +1,161 @@
+#include <micro_thread/client/internal/connection_pool.h>
+
+namespace mt::detail {
+
+ConnectionPool::ConnectionPool(Scheduler& scheduler) noexcept : scheduler_(scheduler) {
+  ring = [](Alarm& alarm) noexcept { static_cast<ConnectionPool&>(alarm).expire(); };
+}
+
+ConnectionPool::~ConnectionPool() {
+  scheduler_.timers().cancel(*this);
+  while (!idle_by_age_.empty()) close_idle(idle_by_age_.front());
+}
+
+void ConnectionPool::configure(const PoolOptions& options) noexcept {
+  options_ = options;
+  options_.idle_timeout = std::max(options.idle_timeout, Duration::zero());
+  for (auto& [key, peer] : peers_) {
+    while (peer.in_use < options_.max_per_peer && !peer.waiters.empty()) {
+      ++peer.in_use;
+      ++stats_.in_use;
+      scheduler_.wake(*peer.waiters.pop_front()->thread);
+    }
+  }
+  for (Connection& connection : idle_by_age_) {
+    if (connection.peer->in_use + connection.peer->idle_count <= options_.max_per_peer) continue;
+    ++stats_.expired;
+    close_idle(connection);
+  }
+  expire();
+}
+
+Peer& ConnectionPool::find(const PeerKey& key) {
+  auto& [stored, peer] = *peers_.try_emplace(key, *this).first;
+  peer.key = &stored;
+  return peer;
+}
+
+void ConnectionPool::forget_if_unused(Peer& peer) noexcept {
+  if (peer.in_use == 0 && peer.idle_count == 0) peers_.erase(peers_.find(*peer.key));
+}
+
+std::unique_ptr<Connection> ConnectionPool::unlist(Connection& connection) noexcept {
+  connection.Link<Peer>::unlink();
+  connection.Link<ConnectionPool>::unlink();
+  connection.socket->set_idle_watcher(nullptr);
+  --connection.peer->idle_count;
+  --stats_.idle;
+  return std::unique_ptr<Connection>(&connection);
+}
+
+// Idle connections are clean as of the last poll: any input makes them leave at once.
+std::unique_ptr<Connection> ConnectionPool::take_idle(Peer& peer) noexcept {
+  return peer.idle.empty() ? nullptr : unlist(peer.idle.back());
+}
+
+void ConnectionPool::close_idle(Connection& connection) noexcept {
+  Peer& peer = *connection.peer;
+  unlist(connection).reset();
+  forget_if_unused(peer);
+}
+
+void ConnectionPool::discard_idle(Connection& connection) noexcept {
+  ++stats_.discarded;
+  close_idle(connection);
+}
+
+void ConnectionPool::drop_if_dirty(std::unique_ptr<Connection>& connection) noexcept {
+  if (connection == nullptr || connection->is_clean()) return;
+  connection.reset();
+  ++stats_.discarded;
+}
+
+Result<Peer*> ConnectionPool::take_slot(const PeerKey& key, std::unique_ptr<Connection>& connection,
+                                        Deadline deadline) {
+  constexpr const char* step = "wait for a connection to";
+  Peer& peer = find(key);
+  if (peer.in_use < options_.max_per_peer) {
+    ++peer.in_use;
+    ++stats_.in_use;
+    connection = take_idle(peer);
+    return &peer;
+  }
+
+  SlotWaiter waiter;
+  waiter.thread = &scheduler_.running();
+  peer.waiters.push_back(waiter);
+  ++stats_.waits;
+  ++stats_.waiting;
+  const Wake wake = scheduler_.park(deadline.time(), "wait for a connection");
+  --stats_.waiting;
+  if (wake == Wake::ready) {
+    scheduler_.refresh_events(now());
+    drop_if_dirty(waiter.connection);
+    connection = std::move(waiter.connection);
+    return &peer;
+  }
+  ++stats_.gave_up;
+  if (waiter.linked()) {
+    waiter.unlink();
+  } else {  // The slot came between the wake-up and this turn, so it goes to the next in line.
+    return_slot(peer, std::move(waiter.connection));
+  }
+  return wake_error(wake, step).with_limit(options_.max_per_peer);
+}
+
+void ConnectionPool::return_slot(Peer& peer, std::unique_ptr<Connection> connection) noexcept {
+  drop_if_dirty(connection);
+  // The slot passes straight to the first in line, so that no newcomer overtakes it.
+  if (peer.in_use <= options_.max_per_peer && !peer.waiters.empty()) {
+    SlotWaiter& next = *peer.waiters.pop_front();
+    next.connection = std::move(connection);
+    scheduler_.wake(*next.thread);
+    return;
+  }
+  --peer.in_use;
+  --stats_.in_use;
+  if (connection == nullptr || peer.in_use + peer.idle_count >= options_.max_per_peer) {
+    stats_.expired += connection != nullptr ? 1U : 0U;
+    forget_if_unused(peer);
+    return;
+  }
+  Connection& idle = *connection.release();
+  idle.peer = &peer;
+  idle.idle_since = scheduler_.recent_time();
+  idle.socket->set_idle_watcher(&idle);
+  peer.idle.push_back(idle);
+  idle_by_age_.push_back(idle);
+  ++peer.idle_count;
+  if (++stats_.idle > options_.max_idle || !armed()) expire();
+}
+
+std::unique_ptr<Connection> ConnectionPool::withdraw(const PeerKey& key) {
+  scheduler_.refresh_events(now());
+  Peer& peer = find(key);
+  std::unique_ptr<Connection> connection = take_idle(peer);
+  forget_if_unused(peer);
+  return connection;
+}
+
+void ConnectionPool::deposit(const PeerKey& key, std::unique_ptr<Connection> connection) {
+  Peer& peer = find(key);
+  ++peer.in_use;
+  ++stats_.in_use;
+  return_slot(peer, std::move(connection));
+}
+
+void ConnectionPool::expire() noexcept {
+  scheduler_.timers().cancel(*this);
+  while (!idle_by_age_.empty()) {
+    Connection& oldest = idle_by_age_.front();
+    const TimePoint end = saturating_add(oldest.idle_since, options_.idle_timeout);
+    if (end > scheduler_.recent_time() && stats_.idle <= options_.max_idle) {
+      scheduler_.timers().arm(*this, end);
+      return;
+    }
+    ++stats_.expired;
+    close_idle(oldest);
+  }
+}
+
+}  // namespace mt::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <micro_thread/client/internal/connection.h>
+#include <micro_thread/client/pool.h>
+
+#include <unordered_map>
+
+namespace mt::detail {
+
+struct PeerKey {
+  Endpoint endpoint;
+  Lane lane;
+
+  bool operator==(const PeerKey&) const noexcept = default;
+  struct Hash {
+    std::size_t operator()(const PeerKey& key) const noexcept {
+      return std::hash<Endpoint>()(key.endpoint) + static_cast<std::size_t>(key.lane);
+    }
+  };
+};
+
+/// A caller in line for one of a peer's slots.
+struct SlotWaiter : Link<SlotWaiter> {
+  MicroThread* thread = nullptr;
+  std::unique_ptr<Connection> connection;  // Comes with the slot, if its last holder left one.
+};
+
+/// One address in one lane. It exists while it has a slot in use or an idle connection.
+struct Peer {
+  explicit Peer(ConnectionPool& owner) noexcept : pool(owner) {}
+
+  ConnectionPool& pool;
+  const PeerKey* key = nullptr;
+  std::size_t in_use = 0;
+  std::size_t idle_count = 0;
+  List<Connection, Peer> idle;  // Owned; the newest is last.
+  List<SlotWaiter, SlotWaiter> waiters;
+  std::size_t last_reply_size = 0;
+};
+
+/// One scheduler's sockets, by peer. Calls reach it through a Lease.
+class ConnectionPool final : public Attachment, Alarm {
+ public:
+  explicit ConnectionPool(Scheduler& scheduler) noexcept;
+  ~ConnectionPool() override;
+
+  void configure(const PoolOptions& options) noexcept;
+  [[nodiscard]] PoolStats& stats() noexcept { return stats_; }
+
+  /// Takes one of a peer's slots, waiting in line if there is none. `connection` gets the newest clean
+  /// connection, if there is one.
+  [[nodiscard]] Result<Peer*> take_slot(const PeerKey& key, std::unique_ptr<Connection>& connection,
+                                        Deadline deadline);
+  /// Gives the slot back, with a connection for the next call or none.
+  void return_slot(Peer& peer, std::unique_ptr<Connection> connection) noexcept;
+
+  /// An idle connection leaves the pool, or one joins it, with no slot held in between.
+  [[nodiscard]] std::unique_ptr<Connection> withdraw(const PeerKey& key);
+  void deposit(const PeerKey& key, std::unique_ptr<Connection> connection);
+
+  void discard_idle(Connection& connection) noexcept;
+
+ private:
+  Peer& find(const PeerKey& key);
+  void forget_if_unused(Peer& peer) noexcept;
+  std::unique_ptr<Connection> unlist(Connection& connection) noexcept;
+  std::unique_ptr<Connection> take_idle(Peer& peer) noexcept;
+  void close_idle(Connection& connection) noexcept;
+  void drop_if_dirty(std::unique_ptr<Connection>& connection) noexcept;
+  void expire() noexcept;
+
+  Scheduler& scheduler_;
+  PoolOptions options_;
+  PoolStats stats_;
+  std::unordered_map<PeerKey, Peer, PeerKey::Hash> peers_;
+  List<Connection, ConnectionPool> idle_by_age_;
+};
+
+}  // namespace mt::detail

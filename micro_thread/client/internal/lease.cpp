@@ -1,0 +1,67 @@
+#include <micro_thread/client/internal/lease.h>
+
+#include <micro_thread/net/internal/address_text.h>
+#include <micro_thread/net/internal/socket_ops.h>
+
+namespace mt::detail {
+
+Result<void> Lease::acquire(bool pooled, Deadline deadline) {
+  Scheduler* scheduler = Scheduler::current();
+  if (scheduler == nullptr) return with_peer(no_scheduler("socket"), key_.endpoint);
+  const MicroThread& caller = scheduler->running();
+  if (caller.sees_cancel()) return with_peer(Error(Errc::cancelled, "connect"), key_.endpoint);
+  const TimePoint time = now();
+  if (std::min(deadline.time(), caller.deadline) <= time)
+    return with_peer(Error(Errc::timed_out, "connect"), key_.endpoint);
+  if (pooled) {
+    scheduler->refresh_events(time);  // So that a connection that the peer has closed is not handed out.
+    const Result<Peer*> peer = scheduler->attachment<ConnectionPool>().take_slot(key_, connection_, deadline);
+    if (!peer) return with_peer(peer.error(), key_.endpoint);
+    peer_ = *peer;
+  }
+  if (connection_ == nullptr) return reconnect(deadline);
+  reused_ = true;
+  ++peer_->pool.stats().reused;
+  return {};
+}
+
+Result<void> Lease::reconnect(Deadline deadline) {
+  if (peer_ != nullptr && connection_ != nullptr) ++peer_->pool.stats().discarded;
+  connection_.reset();
+  reused_ = false;
+  Result<std::unique_ptr<Connection>> opened = Connection::open(key_.endpoint, key_.lane, deadline);
+  if (!opened) return opened.error();
+  connection_ = std::move(*opened);
+  if (peer_ != nullptr) ++peer_->pool.stats().opened;
+  return {};
+}
+
+Lease::~Lease() {
+  if (peer_ == nullptr) return;
+  if (!keep_ && connection_ != nullptr) {
+    connection_.reset();
+    ++peer_->pool.stats().discarded;
+  }
+  peer_->pool.return_slot(*peer_, std::move(connection_));
+}
+
+Result<UniqueFd> lend_descriptor(const Endpoint& peer) {
+  Scheduler* scheduler = Scheduler::current();
+  if (scheduler == nullptr) return no_scheduler("socket");
+  auto& pool = scheduler->attachment<ConnectionPool>();
+  if (const std::unique_ptr<Connection> idle = pool.withdraw({peer, Lane::lent})) {
+    ++pool.stats().reused;
+    return idle->socket->release();
+  }
+  ++pool.stats().opened;
+  return open_descriptor(peer, SOCK_STREAM);
+}
+
+void take_back_descriptor(const Endpoint& peer, UniqueFd fd) {
+  SocketPointer socket = make_socket(std::move(fd), SOCK_STREAM, peer);
+  if (socket->attach() || peer_address(socket->fd()).family() == AF_UNSPEC) return;
+  Scheduler::current()->attachment<ConnectionPool>().deposit(
+      {peer, Lane::lent}, std::make_unique<Connection>(std::move(socket), Lane::lent));
+}
+
+}  // namespace mt::detail

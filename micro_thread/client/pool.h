@@ -1,0 +1,40 @@
+#pragma once
+
+// Each scheduler has one pool, which `tcp_sendrcv`, `tcp_send` and `udp_sendrcv` with a matcher draw on.
+
+#include <micro_thread/base/deadline.h>
+#include <micro_thread/base/result.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace mt {
+
+struct PoolOptions {
+  /// Sockets to one peer, for each kind of call. Further callers wait their turn, inside their deadlines.
+  std::size_t max_per_peer = 1024;
+  /// Idle sockets to all peers together. Past this, the one idle longest is closed.
+  std::size_t max_idle = 4096;
+  /// A socket that is idle this long is closed.
+  Duration idle_timeout = std::chrono::minutes(10);
+};
+
+struct PoolStats {
+  std::size_t in_use = 0;       ///< Now, those still connecting included.
+  std::size_t idle = 0;         ///< Now.
+  std::size_t waiting = 0;      ///< Callers that wait for a socket now.
+  std::uint64_t opened = 0;     ///< Sockets opened.
+  std::uint64_t reused = 0;     ///< Calls that got an open socket.
+  std::uint64_t waits = 0;      ///< Calls that had to wait.
+  std::uint64_t gave_up = 0;    ///< Waits that timed out or were cancelled.
+  std::uint64_t discarded = 0;  ///< Sockets closed after a failure, surplus bytes or the peer's close.
+  std::uint64_t expired = 0;    ///< Idle sockets closed by the timeout or a bound.
+};
+
+/// Sets the bounds of the calling scheduler's pool, with effect at once.
+Result<void> configure_pool(const PoolOptions& options);
+
+/// The counters of the calling scheduler's pool; all zero outside a scheduler.
+[[nodiscard]] PoolStats pool_stats();
+
+}  // namespace mt

@@ -1,0 +1,115 @@
+// The only file that sees Boost.Context. It uses the raw fcontext calls: Boost's fiber class keeps the
+// exception state in some versions and not in others, and tears a stack down by throwing.
+
+#include <micro_thread/context/internal/context.h>
+
+#include <cxxabi.h>
+#include <micro_thread/base/internal/thread_local.h>
+#include <micro_thread/context/internal/checkers.h>
+
+#include <boost/context/detail/fcontext.hpp>
+#include <utility>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+namespace mt::detail {
+namespace {
+
+namespace fcontext = boost::context::detail;
+
+MT_THREAD_LOCAL Switcher* this_switcher = nullptr;
+
+/// Boost's jump reloads MXCSR, which stalls the processor if its sticky flags differ from the current ones.
+/// Ordinary arithmetic only ever raises "inexact", so raise it at once: new contexts inherit it.
+void raise_inexact_flag() noexcept {
+#if defined(__x86_64__)
+  _mm_setcsr(_mm_getcsr() | _MM_EXCEPT_INEXACT);
+#endif
+}
+
+#if defined(__x86_64__)
+using JumpFunction = fcontext::transfer_t (*)(fcontext::fcontext_t, void*);
+
+/// jump_fcontext is entered by a call and left by a jump. That shifts the processor's return predictor by
+/// one, and every later return of the resumed context is mispredicted. Entering by a jump keeps it in step.
+[[gnu::naked, gnu::noinline, gnu::no_instrument_function]] void balanced_jump(
+    void* /*to*/, Context* /*from*/, JumpFunction /*boost_jump*/) noexcept {
+  asm("lea 1f(%rip), %rax\n"
+      "push %rax\n"
+      "jmp *%rdx\n"
+      "1: mov %rax, (%rdx)\n"  // The context that we came from now resumes at %rax.
+      "ret\n");
+}
+#endif
+
+}  // namespace
+
+struct ContextStart {
+  static void run(fcontext::transfer_t transfer) noexcept {
+    Switcher& switcher = *this_switcher;
+    static_cast<Context*>(transfer.data)->resume_point = transfer.fctx;
+    if (switcher.sanitized_) switcher.sanitized_arrival(nullptr);
+    *switcher.exceptions_ = {};
+    switcher.entry_(*switcher.target_);
+  }
+};
+
+Switcher::Switcher(Context& root, Entry entry) noexcept
+    : exceptions_(reinterpret_cast<ExceptionState*>(abi::__cxa_get_globals())),
+      entry_(entry),
+      sanitized_(under_asan() || under_tsan()) {
+  this_switcher = this;
+  root.stack = Stack::of_this_thread();
+  if (under_tsan()) root.tsan_fiber = __tsan_get_current_fiber();
+  raise_inexact_flag();
+}
+
+void Switcher::prepare(Context& context, std::size_t offset) const noexcept {
+  const Stack& stack = context.stack;
+  if (sanitized_) [[unlikely]] {
+    if (under_asan()) __asan_unpoison_memory_region(stack.bottom, stack.size);
+    if (under_tsan()) context.tsan_fiber = __tsan_create_fiber(0);
+  }
+  context.resume_point =
+      fcontext::make_fcontext(stack.top() - offset, stack.size - offset, ContextStart::run);
+}
+
+void Switcher::jump(void* resume_point, Context* from) noexcept {
+#if defined(__x86_64__)
+  balanced_jump(resume_point, from, fcontext::jump_fcontext);
+#else
+  const fcontext::transfer_t transfer = fcontext::jump_fcontext(resume_point, from);
+  static_cast<Context*>(transfer.data)->resume_point = transfer.fctx;
+#endif
+}
+
+void Switcher::sanitized_jump(Context& from, Context& to, bool last) noexcept {
+  void* fake_stack = nullptr;
+  void* const resume_point = to.resume_point;
+  if (under_asan())
+    __sanitizer_start_switch_fiber(last ? nullptr : &fake_stack, to.stack.bottom, to.stack.size);
+  if (under_tsan()) {
+    if (last) finished_tsan_fiber_ = from.tsan_fiber;
+    __tsan_switch_to_fiber(to.tsan_fiber, 0);
+  }
+  // Not through jump(): TSan would put its frame on the shadow stack of the wrong fiber.
+  const fcontext::transfer_t transfer = fcontext::jump_fcontext(resume_point, &from);
+  static_cast<Context*>(transfer.data)->resume_point = transfer.fctx;
+  sanitized_arrival(fake_stack);
+}
+
+void Switcher::sanitized_arrival(void* fake_stack) noexcept {
+  if (under_asan()) __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
+  if (finished_tsan_fiber_ != nullptr) __tsan_destroy_fiber(std::exchange(finished_tsan_fiber_, nullptr));
+}
+
+void Switcher::keep_for_leak_checker(const Context& context) noexcept {
+  const auto* lowest = static_cast<const char*>(context.resume_point);
+  if (__lsan_register_root_region == nullptr || lowest < context.stack.bottom || lowest > context.stack.top())
+    return;
+  __lsan_register_root_region(lowest, static_cast<std::size_t>(context.stack.top() - lowest));
+}
+
+}  // namespace mt::detail

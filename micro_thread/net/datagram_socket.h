@@ -1,0 +1,38 @@
+#pragma once
+
+#include <micro_thread/net/socket_handle.h>
+
+#include <span>
+
+namespace mt {
+
+/// A datagram that was received: it is in the first `size` bytes of the caller's buffer.
+struct Datagram {
+  std::size_t size = 0;
+  Endpoint from;
+};
+
+/// A UDP or Unix datagram socket.
+class DatagramSocket : public SocketHandle {
+ public:
+  /// A closed socket.
+  DatagramSocket() noexcept = default;
+
+  /// Takes over a datagram socket. On failure the descriptor stays the caller's.
+  [[nodiscard]] static Result<DatagramSocket> adopt(int fd);
+
+  /// The next datagram. One that does not fit is dropped, with `Errc::too_large`.
+  [[nodiscard]] Result<Datagram> receive(std::span<char> into, Deadline deadline = {});
+
+  /// Unlike other writes, any number of micro-threads may do this at once.
+  [[nodiscard]] Result<void> send_to(const Endpoint& peer, std::string_view bytes, Deadline deadline = {});
+
+ private:
+  friend Result<DatagramSocket> bind_datagram(const Endpoint& address);
+  explicit DatagramSocket(detail::SocketPointer socket) noexcept : SocketHandle(std::move(socket)) {}
+};
+
+/// A socket bound to `address`; port 0 takes a free one. It needs no scheduler.
+[[nodiscard]] Result<DatagramSocket> bind_datagram(const Endpoint& address);
+
+}  // namespace mt

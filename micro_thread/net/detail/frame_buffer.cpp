@@ -1,0 +1,61 @@
+#include <micro_thread/net/detail/frame_buffer.h>
+
+#include <algorithm>
+
+namespace mt::detail {
+namespace {
+
+constexpr std::size_t first_capacity = 2048;
+constexpr std::size_t largest_idle_capacity = std::size_t{64} * 1024;
+
+}  // namespace
+
+Result<std::size_t> FrameBuffer::front_frame(const Framing& framing) {
+  const std::string_view bytes = pending();
+  if (bytes.empty() || bytes.size() < announced_) return 0U;
+  Result<std::size_t> length = framing.measure(bytes, seen_);
+  if (!length || (*length != 0 && *length <= bytes.size())) return length;
+  seen_ = bytes.size();
+  announced_ = *length;
+  return 0U;
+}
+
+std::span<char> FrameBuffer::room() {
+  const std::string_view bytes = pending();
+  if (bytes.empty()) {
+    begin_ = end_ = 0;
+    if (owned_.capacity() > largest_idle_capacity) {
+      owned_ = {};
+      memory_ = {};
+    }
+  }
+  if (end_ < memory_.size()) return memory_.subspan(end_);
+
+  if (!bytes.empty() && bytes.size() <= memory_.size() / 2) {
+    std::ranges::copy(bytes, memory_.begin());
+  } else {
+    // A spare byte lets the last read come back short, which shows that nothing follows the frame.
+    const std::size_t wanted = announced_ != 0 ? std::min(announced_, 16 * bytes.size()) + 1 : 0;
+    Buffer larger;
+    larger.reserve(
+        std::max({first_capacity, std::min(expected_ + 1, largest_idle_capacity), 2 * bytes.size(), wanted}));
+    larger.append(bytes);
+    owned_ = std::move(larger);
+    memory_ = {owned_.data(), owned_.capacity()};
+  }
+  begin_ = 0;
+  end_ = bytes.size();
+  return memory_.subspan(end_);
+}
+
+void FrameBuffer::consume(std::size_t length) noexcept {
+  begin_ += length;
+  seen_ = announced_ = 0;
+}
+
+Buffer FrameBuffer::take(std::size_t length) && {
+  owned_.resize(length);
+  return std::move(owned_);
+}
+
+}  // namespace mt::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <micro_thread/base/buffer.h>
+#include <micro_thread/base/result.h>
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <variant>
+
+namespace mt {
+
+/// A frame whose length stands in a field of its header. With the defaults, the field counts the bytes that
+/// follow it, so the whole frame is `offset + width + field + adjust` bytes.
+struct LengthPrefix {
+  std::size_t offset = 0;
+  std::size_t width = 4;  ///< 1 to 8 bytes.
+  std::endian order = std::endian::big;
+  std::int32_t adjust = 0;  ///< For a field that counts the whole frame, `-(offset + width)`.
+};
+
+/// Says where a frame ends in a stream of bytes. A frame includes its header or delimiter. It holds no
+/// state, so one may serve many streams and threads. Make one with the functions in `mt::framing`.
+class Framing {
+ public:
+  /// Gets the bytes so far, never none. Returns the frame's length, which may exceed them; 0 if it needs
+  /// more to tell; or less than 0 if they are malformed. It is asked again once that length has arrived.
+  using Function = std::function<std::ptrdiff_t(std::string_view bytes)>;
+
+  static constexpr std::size_t default_limit = std::size_t{16} << 20U;
+
+  /// A copy that refuses frames longer than `bytes`, with `Errc::too_large`.
+  [[nodiscard]] Framing with_limit(std::size_t bytes) const;
+  [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
+
+  /// The length of the frame at the start of `bytes`, which may exceed them, or 0 if it is not known yet.
+  /// `seen` says how many of them an earlier call already found to be too few.
+  [[nodiscard]] Result<std::size_t> measure(std::string_view bytes, std::size_t seen = 0) const;
+
+  /// A frame around `body`: the length field is filled in, after `offset` zero bytes, or the delimiter is
+  /// added. It fails unless `measure` would find exactly that frame.
+  [[nodiscard]] Result<Buffer> encode(std::string_view body) const;
+
+  /// A whole frame without what `encode` adds.
+  [[nodiscard]] std::string_view body(std::string_view frame) const noexcept;
+
+  /// A length prefix, a delimiter, a fixed size or a function.
+  using Rule = std::variant<LengthPrefix, std::string, std::size_t, Function>;
+
+  /// Throws BadResult for a rule that can frame nothing, such as an empty delimiter.
+  explicit Framing(Rule rule);
+
+ private:
+  Rule rule_;
+  std::size_t limit_ = default_limit;
+};
+
+namespace framing {
+
+inline Framing length_prefix(const LengthPrefix& prefix) { return Framing(prefix); }
+/// Four big-endian bytes that count the body after them.
+inline Framing u32_be() { return length_prefix({}); }
+inline Framing delimiter(std::string_view bytes) { return Framing(std::string(bytes)); }
+/// Ends at a line feed, so a carriage return before it is part of the body.
+inline Framing line() { return delimiter("\n"); }
+inline Framing fixed(std::size_t size) {
+  return Framing(Framing::Rule(std::in_place_type<std::size_t>, size));
+}
+inline Framing custom(Framing::Function function) { return Framing(std::move(function)); }
+
+}  // namespace framing
+}  // namespace mt

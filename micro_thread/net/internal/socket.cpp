@@ -1,0 +1,193 @@
+#include <micro_thread/net/internal/socket.h>
+
+#include <micro_thread/base/detail/check.h>
+#include <micro_thread/net/internal/address_text.h>
+#include <micro_thread/net/internal/batch.h>
+
+namespace mt::detail {
+namespace {
+
+// epoll never reports when a Unix peer's backlog or datagram queue gets room, so such calls are repeated.
+constexpr Duration unix_retry_interval = std::chrono::milliseconds(1);
+
+std::error_code system_code(std::int64_t number) noexcept {
+  return {static_cast<int>(number), std::system_category()};
+}
+
+}  // namespace
+
+// A read from a Unix stream also stops short where the peer passed a descriptor.
+Socket::Socket(UniqueFd fd, int type, const Endpoint& name) noexcept
+    : fd_(std::move(fd)),
+      short_read_drains_(type == SOCK_STREAM && name.family() != AF_UNIX),
+      is_stream_(type == SOCK_STREAM),
+      name_(name) {}
+
+Error Socket::error(std::error_code code, const char* step) const noexcept {
+  return with_peer(Error(code, step), name_);
+}
+
+std::error_code Socket::attach() {
+  Scheduler* scheduler = Scheduler::current();
+  if (!fd_) return Errc::closed;
+  if (scheduler == nullptr) return no_scheduler("").code();
+  if (scheduler == scheduler_) return {};
+  // After a fork the child may take the socket over: the parent's registration is in another epoll instance.
+  if (scheduler_ != nullptr && !scheduler_->is_gone()) return Errc::wrong_scheduler;
+  Batch& batch = scheduler->attachment<Batch>();
+  if (const int error = scheduler->poller().watch(fd(), interest_, *this); error != 0)
+    return system_code(error);
+  if (scheduler_ != nullptr) {
+    std::construct_at(&in_);
+    std::construct_at(&out_);
+  }
+  scheduler_ = scheduler;
+  batch_ = &batch;
+  return {};
+}
+
+Socket::Claim::Claim(Socket& socket, bool writes)
+    : socket_(socket), writes_(writes), refusal_(socket.attach()) {
+  if (refusal_) return;
+  unsigned& claims = socket.side(writes).claims;
+  if (claims == 0 || (writes && !socket.is_stream_)) {  // Datagrams cannot interleave.
+    ++claims;
+  } else {
+    refusal_ = Errc::busy;
+  }
+}
+
+Socket::Claim::~Claim() {
+  if (refusal_) return;
+  --socket_.side(writes_).claims;
+  socket_.free_if_unused();
+}
+
+Result<std::size_t> Socket::Claim::perform(IoCall& call, Deadline deadline) noexcept {
+  if (refusal_) return socket_.error(refusal_, call.step());
+  return socket_.run(call, deadline.time());
+}
+
+Result<std::size_t> Socket::perform(IoCall&& call,
+                                    Deadline deadline) {  // NOLINT(*-rvalue-reference-param-not-moved)
+  return Claim(*this, call.writes()).perform(call, deadline);
+}
+
+Result<std::size_t> Socket::run(IoCall& call, TimePoint deadline) noexcept {
+  Scheduler& scheduler = *Scheduler::current();
+  call.socket = this;
+  call.thread = &scheduler.running();
+  deadline = std::min(deadline, call.thread->deadline);
+  // Against the loop's last reading of the clock: a peer that always has more cannot outlast the deadline,
+  // and a timeout of zero still tries once.
+  Wake wake = deadline < scheduler.recent_time() ? Wake::timed_out : Wake::ready;
+  if (call.kind != IoCall::Kind::connect)
+    scheduler.yield_if_greedy();  // Unconnected, it would poll as hung up.
+  if (call.thread->sees_cancel()) wake = Wake::cancelled;
+
+  const bool repeats =
+      name_.family() == AF_UNIX && (call.kind == IoCall::Kind::connect || call.kind == IoCall::Kind::sendmsg);
+  while (wake == Wake::ready && scheduler_ != nullptr && !call.done()) {
+    const TimePoint until = repeats ? std::min(deadline, now() + unix_retry_interval) : deadline;
+    wake = attempt(call, until);
+    if (wake == Wake::timed_out && until != deadline) {
+      out_.ready = true;
+      wake = Wake::ready;
+    }
+  }
+  // A call that went through counts, whatever woke the caller: its bytes have left or been taken.
+  if (call.result >= 0) return static_cast<std::size_t>(call.result);
+  if (call.done()) return error(system_code(-call.result), call.step());
+  return error(scheduler_ != nullptr ? wake_error(wake, "").code() : Errc::closed, call.step());
+}
+
+Wake Socket::attempt(IoCall& call, TimePoint deadline) noexcept {
+  Side& own = side(call.writes());
+  if (own.ready) {
+    if (batch_->worth_joining(call)) {
+      batch_->add(call);
+    } else {
+      batch_->make_now(call);
+      if (call.done()) return Wake::ready;
+    }
+  }
+  own.calls.push_back(call);
+  const Wake wake = scheduler_->park(deadline, call.step());
+  call.Link<Socket>::unlink();
+  call.Link<Batch>::unlink();
+  return wake;
+}
+
+void Socket::on_result(IoCall& call) noexcept {
+  if (!call.done()) {
+    side(call.writes()).ready = false;
+    // Only asked for now: UDP and Unix sockets would report every packet that leaves.
+    if (call.writes() && (interest_ & EPOLLOUT) == 0) {
+      const int error = scheduler_->poller().change(fd(), interest_ | EPOLLOUT);
+      if (error == 0) {
+        interest_ |= EPOLLOUT;
+      } else {
+        call.result = -error;
+      }
+    }
+  } else if (short_read_drains_ && call.kind == IoCall::Kind::recv && call.result > 0 &&
+             static_cast<std::size_t>(call.result) < call.size) {
+    in_.ready = false;  // This spares the read that would find nothing.
+  }
+  if (call.done()) scheduler_->wake(*call.thread);
+}
+
+void Socket::mark_ready(Side& side) noexcept {
+  side.ready = true;
+  for (IoCall& call : side.calls) {
+    if (!call.done() && !call.Link<Batch>::linked()) batch_->add(call);
+  }
+}
+
+void Socket::on_events(std::uint32_t events) noexcept {
+  constexpr std::uint32_t failed = EPOLLERR | EPOLLHUP;
+  // A read stops short before the end of the stream, an error or urgent data, and no new edge follows.
+  if ((events & (failed | EPOLLRDHUP | EPOLLPRI)) != 0) short_read_drains_ = false;
+  if ((events & (failed | EPOLLOUT)) != 0) mark_ready(out_);
+  if ((events & ~std::uint32_t{EPOLLOUT}) == 0) return;
+  mark_ready(in_);
+  if (idle_watcher_ != nullptr) idle_watcher_->on_idle_input();
+}
+
+void Socket::wake_callers() noexcept {
+  for (Side* side : {&in_, &out_}) {
+    while (IoCall* call = side->calls.pop_front()) {
+      call->Link<Batch>::unlink();  // Or the batch would make it on whatever gets this number next.
+      scheduler_->wake(*call->thread);
+    }
+  }
+}
+
+void Socket::on_evicted() noexcept {
+  wake_callers();
+  in_.ready = out_.ready = true;
+  scheduler_ = nullptr;
+}
+
+UniqueFd Socket::release() noexcept {
+  if (scheduler_ != nullptr && scheduler_ == Scheduler::current()) {
+    wake_callers();
+    scheduler_->poller().forget(fd());
+  } else if (scheduler_ != nullptr) {
+    check(scheduler_->is_gone(), "a socket was closed from outside the scheduler that uses it");
+  }
+  scheduler_ = nullptr;
+  return std::move(fd_);
+}
+
+void Socket::free_if_unused() noexcept {
+  if (orphaned_ && in_.claims == 0 && out_.claims == 0) delete this;
+}
+
+void CloseSocket::operator()(Socket* socket) const noexcept {
+  socket->release().reset();
+  socket->orphaned_ = true;
+  socket->free_if_unused();
+}
+
+}  // namespace mt::detail

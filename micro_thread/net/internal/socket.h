@@ -1,0 +1,103 @@
+#pragma once
+
+#include <micro_thread/net/detail/socket_pointer.h>
+#include <micro_thread/net/endpoint.h>
+#include <micro_thread/net/internal/io_call.h>
+#include <micro_thread/sched/internal/scheduler.h>
+
+namespace mt::detail {
+
+/// A non-blocking socket that registers once, edge-triggered, and remembers whether it is ready. It belongs
+/// to the first scheduler that uses it, until that one ends.
+class Socket final : Watcher {
+ public:
+  /// Hears that the socket turned readable while no one was reading. It may destroy the socket.
+  class IdleWatcher {
+   public:
+    virtual void on_idle_input() noexcept = 0;
+
+   protected:
+    IdleWatcher() = default;
+    ~IdleWatcher() = default;
+  };
+
+  /// The right to be the one reader, or the one writer of a stream. It also keeps the Socket's memory alive.
+  class Claim {
+   public:
+    Claim(Socket& socket, bool writes);
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim();
+
+    /// Why the claim was not granted, if it was not.
+    [[nodiscard]] std::error_code refusal() const noexcept { return refusal_; }
+
+    /// Makes the call, parking until it can go through. Fails at once if the claim was refused.
+    [[nodiscard]] Result<std::size_t> perform(IoCall& call, Deadline deadline) noexcept;
+
+   private:
+    Socket& socket_;
+    bool writes_;
+    std::error_code refusal_;
+  };
+
+  /// `name` is what errors call it: the peer, or the local address if it has no one peer.
+  Socket(UniqueFd fd, int type, const Endpoint& name) noexcept;
+  Socket(const Socket&) = delete;
+  Socket& operator=(const Socket&) = delete;
+
+  /// One call under a claim of its own.
+  [[nodiscard]] Result<std::size_t> perform(IoCall&& call, Deadline deadline);
+
+  /// Wakes the reader and the writer with `Errc::closed`, and gives up the descriptor.
+  [[nodiscard]] UniqueFd release() noexcept;
+
+  /// Binds it to the calling scheduler, if it is not yet.
+  [[nodiscard]] std::error_code attach();
+  void set_idle_watcher(IdleWatcher* watcher) noexcept { idle_watcher_ = watcher; }
+
+  /// False only if there is nothing to read, not even the end of the stream, as of the last poll.
+  [[nodiscard]] bool may_have_input() const noexcept { return in_.ready; }
+  /// The next read waits for a new edge first.
+  void assume_no_input() noexcept { in_.ready = false; }
+
+  /// Takes in the result of a call that was made for this socket.
+  void on_result(IoCall& call) noexcept;
+
+  [[nodiscard]] int fd() const noexcept { return fd_.get(); }
+  [[nodiscard]] const Endpoint& name() const noexcept { return name_; }
+  [[nodiscard]] Error error(std::error_code code, const char* step) const noexcept;
+
+ private:
+  friend struct CloseSocket;
+
+  struct Side {
+    List<IoCall, Socket> calls;  // Those whose micro-threads are parked.
+    unsigned claims = 0;
+    bool ready = true;
+  };
+
+  ~Socket() = default;
+  Side& side(bool writes) noexcept { return writes ? out_ : in_; }
+  Result<std::size_t> run(IoCall& call, TimePoint deadline) noexcept;
+  Wake attempt(IoCall& call, TimePoint deadline) noexcept;
+  void on_events(std::uint32_t events) noexcept override;
+  void on_evicted() noexcept override;
+  void mark_ready(Side& side) noexcept;
+  void wake_callers() noexcept;
+  void free_if_unused() noexcept;
+
+  UniqueFd fd_;
+  std::uint32_t interest_ = EPOLLIN | EPOLLPRI | EPOLLRDHUP | EPOLLET;
+  Scheduler* scheduler_ = nullptr;
+  Batch* batch_ = nullptr;
+  Side in_;
+  Side out_;
+  IdleWatcher* idle_watcher_ = nullptr;
+  bool short_read_drains_;
+  bool is_stream_;
+  bool orphaned_ = false;
+  Endpoint name_;
+};
+
+}  // namespace mt::detail

@@ -1,0 +1,108 @@
+#include <micro_thread/net/internal/socket_ops.h>
+
+#include <micro_thread/net/internal/address_text.h>
+#include <netinet/tcp.h>
+#include <sys/stat.h>
+
+namespace mt::detail {
+namespace {
+
+Endpoint ask_address(int fd, int (*ask)(int, sockaddr*, socklen_t*)) noexcept {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof storage;
+  return ask(fd, address, &size) == 0 ? Endpoint(address, size) : Endpoint();
+}
+
+bool remove_if_stale(const Endpoint& address, int type) {
+  if (address.family() != AF_UNIX) return false;
+  const char* path = reinterpret_cast<const sockaddr_un*>(address.data())->sun_path;
+  struct stat status{};
+  if (::lstat(path, &status) != 0 || !S_ISSOCK(status.st_mode)) return false;
+  const Result<UniqueFd> probe = open_descriptor(address, type);
+  return probe && ::connect(probe->get(), address.data(), address.size()) != 0 && errno == ECONNREFUSED &&
+         ::unlink(path) == 0;
+}
+
+}  // namespace
+
+Endpoint local_address(int fd) noexcept { return ask_address(fd, ::getsockname); }
+Endpoint peer_address(int fd) noexcept { return ask_address(fd, ::getpeername); }
+
+Result<UniqueFd> open_descriptor(const Endpoint& address, int type) {
+  if (address.family() == AF_UNSPEC)
+    return Error(Errc::bad_address, "socket").with_reason("the endpoint is empty");
+  UniqueFd fd(::socket(address.family(), type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!fd) return with_peer(Error::from_errno(errno, "socket"), address);
+  if (type == SOCK_STREAM && address.family() != AF_UNIX) {  // Accepted sockets inherit this.
+    const int on = 1;
+    ::setsockopt(fd.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  }
+  return fd;
+}
+
+Result<SocketPointer> open_socket(const Endpoint& address, int type) {
+  Result<UniqueFd> fd = open_descriptor(address, type);
+  if (!fd) return fd.error();
+  return make_socket(std::move(*fd), type, address);
+}
+
+Result<void> bind_socket(int fd, int type, const Endpoint& address) {
+  if (::bind(fd, address.data(), address.size()) == 0) return {};
+  const int error = errno;
+  if (error == EADDRINUSE && remove_if_stale(address, type) &&
+      ::bind(fd, address.data(), address.size()) == 0)
+    return {};
+  return with_peer(Error::from_errno(error, "bind"), address);
+}
+
+Result<void> connect_socket(Socket& socket, Deadline deadline) {
+  const Endpoint& peer = socket.name();
+  Socket::Claim claim(socket, true);
+  IoCall call(IoCall::Kind::connect, peer.data(), peer.size());
+  const Result<std::size_t> connected = claim.perform(call, deadline);
+  if (socket.fd() < 0) return socket.error(Errc::closed, "connect");  // Even if the outcome was already in.
+  if (!connected) return connected.error();
+  // With nothing on a local port, the kernel may pick that very port as the source. The socket is then
+  // connected to itself, and would read its own request as the reply.
+  if (peer.family() != AF_UNIX) {
+    if (const Endpoint local = local_address(socket.fd());
+        local.port() == peer.port() && local == peer_address(socket.fd())) {
+      return socket.error({ECONNREFUSED, std::system_category()}, "connect");
+    }
+  }
+  return {};
+}
+
+Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline) {
+  Socket::Claim claim(socket, true);
+  for (std::size_t written = 0; written < bytes.size();) {
+    IoCall call(IoCall::Kind::send, &bytes[written], bytes.size() - written);
+    const Result<std::size_t> sent = claim.perform(call, deadline);
+    if (!sent) return sent.error().with_sent(written != 0);
+    written += *sent;
+  }
+  return {};
+}
+
+Result<std::size_t> read_frame(Socket& socket, FrameBuffer& buffer, const Framing& framing,
+                               Deadline deadline) {
+  Socket::Claim claim(socket, false);
+  if (const std::error_code refusal = claim.refusal()) return socket.error(refusal, "recv");
+  while (true) {
+    Result<std::size_t> length = buffer.front_frame(framing);
+    if (!length) return with_peer(length.error().with_step("recv"), socket.name());
+    if (*length != 0) return length;
+    const std::span<char> room = buffer.room();
+    IoCall call(IoCall::Kind::recv, room.data(), room.size());
+    Result<std::size_t> received = claim.perform(call, deadline);
+    if (!received) return received;
+    if (*received == 0) {
+      const Error end = socket.error(Errc::end_of_stream, "recv");
+      return buffer.pending().empty() ? end : end.with_reason("in the middle of a frame");
+    }
+    buffer.commit(*received);
+  }
+}
+
+}  // namespace mt::detail

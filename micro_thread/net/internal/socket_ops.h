@@ -1,0 +1,34 @@
+#pragma once
+
+// What the socket classes and the calls both do with a Socket.
+
+#include <micro_thread/net/detail/frame_buffer.h>
+#include <micro_thread/net/internal/socket.h>
+
+namespace mt::detail {
+
+/// A new non-blocking, close-on-exec socket for `address`'s family. TCP ones send without delay.
+[[nodiscard]] Result<UniqueFd> open_descriptor(const Endpoint& address, int type);
+[[nodiscard]] Result<SocketPointer> open_socket(const Endpoint& address, int type);
+[[nodiscard]] inline SocketPointer make_socket(UniqueFd fd, int type, const Endpoint& name) {
+  return SocketPointer(new Socket(std::move(fd), type, name));
+}
+
+/// Binds to the socket's name. It takes over a Unix socket file that nothing serves any more.
+[[nodiscard]] Result<void> bind_socket(int fd, int type, const Endpoint& address);
+
+/// Connects to the socket's name.
+[[nodiscard]] Result<void> connect_socket(Socket& socket, Deadline deadline);
+
+/// Empty on failure.
+[[nodiscard]] Endpoint local_address(int fd) noexcept;
+[[nodiscard]] Endpoint peer_address(int fd) noexcept;
+
+/// The error says whether any of `bytes` left.
+[[nodiscard]] Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline);
+
+/// Reads until `buffer` starts with a whole frame, and returns its length.
+[[nodiscard]] Result<std::size_t> read_frame(Socket& socket, FrameBuffer& buffer, const Framing& framing,
+                                             Deadline deadline);
+
+}  // namespace mt::detail

@@ -1,0 +1,41 @@
+#include <micro_thread/net/listener.h>
+
+#include <micro_thread/net/internal/address_text.h>
+#include <micro_thread/net/internal/socket_ops.h>
+
+namespace mt {
+
+Result<Listener> Listener::adopt(int fd) {
+  return adopt_socket(fd, SOCK_STREAM).map([](detail::SocketPointer socket) {
+    return Listener(std::move(socket));
+  });
+}
+
+Result<Stream> Listener::accept(Deadline deadline) {
+  if (!socket_) return Error(Errc::closed, "accept");
+  sockaddr_storage peer{};
+  msghdr header{};
+  header.msg_name = &peer;
+  header.msg_namelen = sizeof peer;
+  const Result<std::size_t> fd = socket_->perform({detail::IoCall::Kind::accept, &header}, deadline);
+  if (!fd) return fd.error();
+  return Stream(detail::make_socket(detail::UniqueFd(static_cast<int>(*fd)), SOCK_STREAM,
+                                    Endpoint(reinterpret_cast<sockaddr*>(&peer), header.msg_namelen)));
+}
+
+Result<Listener> listen(const Endpoint& address, const ListenOptions& options) {
+  Result<detail::UniqueFd> opened = detail::open_descriptor(address, SOCK_STREAM);
+  if (!opened) return opened.error();
+  const int fd = opened->get();
+  const int on = 1;
+  ::setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  if (options.reuse_port && ::setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &on, sizeof on) != 0) {
+    return detail::with_peer(Error::from_errno(errno, "share the port"), address);
+  }
+  if (auto bound = detail::bind_socket(fd, SOCK_STREAM, address); !bound) return bound.error();
+  if (::listen(fd, options.backlog) != 0)
+    return detail::with_peer(Error::from_errno(errno, "listen"), address);
+  return Listener(detail::make_socket(std::move(*opened), SOCK_STREAM, detail::local_address(fd)));
+}
+
+}  // namespace mt

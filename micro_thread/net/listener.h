@@ -1,0 +1,35 @@
+#pragma once
+
+#include <micro_thread/net/stream.h>
+
+namespace mt {
+
+struct ListenOptions {
+  /// Connections that may wait to be accepted. The kernel caps it at `net.core.somaxconn`.
+  int backlog = 4096;
+  /// Lets several listeners share the port (`SO_REUSEPORT`).
+  bool reuse_port = false;
+};
+
+/// A listening TCP or Unix socket.
+class Listener : public SocketHandle {
+ public:
+  /// A closed listener.
+  Listener() noexcept = default;
+
+  /// Takes over a listening socket. On failure the descriptor stays the caller's.
+  [[nodiscard]] static Result<Listener> adopt(int fd);
+
+  /// The next connection, which belongs to no scheduler yet.
+  [[nodiscard]] Result<Stream> accept(Deadline deadline = {});
+
+ private:
+  friend Result<Listener> listen(const Endpoint& address, const ListenOptions& options);
+  explicit Listener(detail::SocketPointer socket) noexcept : SocketHandle(std::move(socket)) {}
+};
+
+/// Listens on `address`; port 0 takes a free one. A Unix socket's file is left behind at the end, and one
+/// that nothing serves is replaced. It needs no scheduler.
+[[nodiscard]] Result<Listener> listen(const Endpoint& address, const ListenOptions& options = {});
+
+}  // namespace mt

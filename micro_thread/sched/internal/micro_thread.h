@@ -1,0 +1,61 @@
+#pragma once
+
+#include <micro_thread/context/internal/context.h>
+#include <micro_thread/sched/detail/scope.h>
+#include <micro_thread/sched/internal/local_values.h>
+#include <micro_thread/sched/internal/timer_wheel.h>
+
+#include <array>
+#include <string_view>
+
+namespace mt::detail {
+
+class SizeClass;
+
+/// Why a parked micro-thread woke.
+enum class Wake : std::uint8_t { ready, timed_out, cancelled };
+
+/// A micro-thread's record. It stays paired with one stack, and is reused with it. It lives apart from the
+/// stack, so that timers and wake-ups walk dense memory. Only its scheduler's thread touches it.
+struct MicroThread : Alarm, Context, Link<MicroThread> {
+  enum class State : std::uint8_t { idle, runnable, parked, parked_uninterruptibly };
+
+  MicroThread* next = nullptr;  // In the run list, or among the idle.
+  State state = State::idle;
+  Wake wake = Wake::ready;
+  bool cancelled = false;
+  std::uint8_t name_size = 0;
+  std::uint16_t shields = 0;
+  std::uint16_t stack_offset = 0;
+  TimePoint deadline = TimePoint::max();
+  const char* waiting_in = nullptr;
+
+  Scope* scope = nullptr;
+  List<Scope, Scope> scopes;
+  MicroThread* next_to_cancel = nullptr;
+  SizeClass* size_class = nullptr;
+  Job job{};
+  LocalValues::Pointer inherited_locals;
+  LocalValues::Pointer own_locals;
+  std::uint64_t id = 0;
+  std::array<char, 31> name_bytes{};
+
+  [[nodiscard]] bool sees_cancel() const noexcept { return cancelled && shields == 0; }
+  [[nodiscard]] std::string_view name() const noexcept { return {name_bytes.data(), name_size}; }
+  void set_name(std::string_view name) noexcept {
+    name_size = static_cast<std::uint8_t>(name.copy(name_bytes.data(), name_bytes.size()));
+  }
+};
+
+/// Such as `micro-thread 7 "poller"`, or `micro-thread 9 under "poller"`. Safe in a signal handler.
+class Description {
+ public:
+  explicit Description(const MicroThread& thread) noexcept;
+  [[nodiscard]] std::string_view view() const noexcept { return {text_.data(), size_}; }
+
+ private:
+  std::array<char, 96> text_{};
+  std::size_t size_;
+};
+
+}  // namespace mt::detail

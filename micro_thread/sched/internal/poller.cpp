@@ -1,0 +1,79 @@
+#include <micro_thread/sched/internal/poller.h>
+
+#include <micro_thread/base/detail/check.h>
+
+#include <span>
+
+namespace mt::detail {
+
+Result<void> Poller::open() {
+  epoll_.reset(::epoll_create1(EPOLL_CLOEXEC));
+  if (!epoll_) return Error::from_errno(errno, "epoll_create");
+  return {};
+}
+
+void Poller::close() noexcept {
+  for (Entry& entry : entries_) {
+    if (entry.watcher != nullptr) std::exchange(entry.watcher, nullptr)->on_evicted();
+  }
+  epoll_.reset();
+}
+
+int Poller::control(int operation, int fd, std::uint32_t events, std::uint32_t generation) const noexcept {
+  epoll_event event{};
+  event.events = events;
+  event.data.u64 = std::uint64_t{generation} << 32U | static_cast<std::uint32_t>(fd);
+  return ::epoll_ctl(epoll_.get(), operation, fd, &event) == 0 ? 0 : errno;
+}
+
+int Poller::watch(int fd, std::uint32_t events, Watcher& watcher) noexcept {
+  const auto index = static_cast<std::size_t>(fd);
+  const std::uint32_t generation = index < entries_.size() ? entries_[index].generation + 1 : 1;
+  int error = control(EPOLL_CTL_ADD, fd, events, generation);
+  if (error == EEXIST) error = control(EPOLL_CTL_MOD, fd, events, generation);
+  if (error != 0) return error;
+  try {
+    if (index >= entries_.size()) entries_.resize(index + 1);
+  } catch (const std::bad_alloc&) {
+    control(EPOLL_CTL_DEL, fd, 0, 0);
+    return ENOMEM;
+  }
+  const Entry old = std::exchange(entries_[index], {&watcher, generation});
+  if (old.watcher != nullptr) old.watcher->on_evicted();
+  return 0;
+}
+
+int Poller::change(int fd, std::uint32_t events) noexcept {
+  Entry& entry = entries_[static_cast<std::size_t>(fd)];
+  const int error = control(EPOLL_CTL_MOD, fd, events, entry.generation + 1);
+  if (error == 0) ++entry.generation;
+  return error;
+}
+
+void Poller::forget(int fd) noexcept {
+  // Closing alone would leave the registration behind if a forked child still has the file.
+  control(EPOLL_CTL_DEL, fd, 0, 0);
+  entries_[static_cast<std::size_t>(fd)].watcher = nullptr;
+}
+
+Watcher* Poller::watcher(int fd) const noexcept {
+  const auto index = static_cast<std::size_t>(fd);
+  return index < entries_.size() ? entries_[index].watcher : nullptr;
+}
+
+bool Poller::poll(int timeout_ms) noexcept {
+  const int count = ::epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()), timeout_ms);
+  if (count < 0) {
+    check(errno == EINTR, "epoll_wait failed: the program closed the scheduler's own descriptor");
+    return false;
+  }
+  const std::span events(events_.data(), static_cast<std::size_t>(count));
+  for (const epoll_event& event : events) {
+    const std::uint64_t data = event.data.u64;
+    const Entry& entry = entries_[static_cast<std::uint32_t>(data)];
+    if (entry.watcher != nullptr && entry.generation == data >> 32U) entry.watcher->on_events(event.events);
+  }
+  return events.size() == events_.size();
+}
+
+}  // namespace mt::detail

@@ -1,0 +1,118 @@
+// The loop: who runs next, and when the scheduler turns to I/O and timers.
+
+#include <micro_thread/sched/internal/scheduler.h>
+
+#include <climits>
+
+namespace mt::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// While micro-threads stay runnable, a round ends after about this long.
+constexpr Duration poll_interval = 100us;
+// A clock read costs several switches, so only one switch in up to this many pays for it.
+constexpr unsigned max_switches_per_check = 32;
+// Bounds the reads of a burst of events in one round.
+constexpr int max_polls_per_round = 64;
+
+}  // namespace
+
+inline void Scheduler::run_others() noexcept {
+  MicroThread& self = *running_;
+  const int saved_errno = *errno_;
+  MicroThread& next = pick_next();
+  if (&next != &self) {
+    switcher_.switch_to(self, next);
+    running_ = &self;  // On arrival, so that a fault in the switch is blamed on the stack that it hit.
+  }
+  *errno_ = saved_errno;
+}
+
+void Scheduler::yield() noexcept {
+  enqueue(*running_);
+  run_others();
+}
+
+Wake Scheduler::suspend(MicroThread::State state, TimePoint deadline, const char* what) noexcept {
+  MicroThread& self = *running_;
+  self.state = state;
+  self.waiting_in = what;
+  if (deadline != TimePoint::max()) {
+    self.ring = [](Alarm& alarm) noexcept {
+      current_->wake(static_cast<MicroThread&>(alarm), Wake::timed_out);
+    };
+    timers_.arm(self, deadline);
+  }
+  run_others();
+  return self.wake;
+}
+
+void Scheduler::serve_events() noexcept {
+  if (first_ == nullptr) {
+    run_hooks();
+    inbox_.deliver_all();
+    // What those woke can run without a poll, but this counts towards the next one.
+    if (first_ != nullptr && --switches_to_check_ != 0) return;
+  }
+  if (first_ == nullptr || poll_is_due()) {
+    do {
+      end_round();
+    } while (first_ == nullptr);
+  }
+  switches_to_check_ = switches_per_check_;
+}
+
+bool Scheduler::poll_is_due() noexcept {
+  inbox_.deliver_all();
+  if (options_.virtual_time) {  // Counting switches keeps a test's run order free of the real clock.
+    switches_per_check_ = max_switches_per_check;
+    return true;
+  }
+  const TimePoint before = std::exchange(recent_time_, now());
+  const bool slices_are_short = recent_time_ - before < poll_interval;
+  switches_per_check_ = slices_are_short ? std::min(2 * switches_per_check_, max_switches_per_check) : 1;
+  return recent_time_ - last_poll_ >= poll_interval;
+}
+
+void Scheduler::run_hooks() noexcept {
+  while (RoundHook* hook = hooks_.pop_front()) hook->on_round_end();
+}
+
+void Scheduler::end_round() noexcept {
+  run_hooks();
+  const int timeout_ms = first_ == nullptr ? idle_timeout_ms() : 0;
+  poll(timeout_ms != 0 && inbox_.begin_sleep() ? timeout_ms : 0);
+  inbox_.end_sleep();
+  // Timers come last, so that data and a deadline that fall due together wake the waiter with the data.
+  run_hooks();
+  inbox_.deliver_all();
+  if (options_.virtual_time && first_ == nullptr && virtual_time_holds_ == 0 &&
+      timers_.earliest() != TimePoint::max()) {
+    recent_time_ = virtual_now_ = std::max(virtual_now_, timers_.earliest());
+  }
+  while (Alarm* alarm = timers_.pop_due(recent_time_)) alarm->ring(*alarm);
+}
+
+int Scheduler::idle_timeout_ms() noexcept {
+  const TimePoint next = timers_.earliest();
+  if (next == TimePoint::max()) return -1;
+  const Duration left = next - now();
+  if (left <= Duration::zero()) return 0;
+  if (options_.virtual_time) return virtual_time_holds_ != 0 ? -1 : 0;
+  return static_cast<int>(
+      std::min<std::int64_t>(std::chrono::ceil<std::chrono::milliseconds>(left).count(), INT_MAX));
+}
+
+void Scheduler::poll(int timeout_ms) noexcept {
+  int polls = 1;
+  for (; poller_.poll(timeout_ms) && polls < max_polls_per_round; ++polls) timeout_ms = 0;
+  stats_.polls += static_cast<unsigned>(polls);
+  last_poll_ = recent_time_ = now();
+}
+
+void Scheduler::refresh_events(TimePoint now) noexcept {
+  if (options_.virtual_time || now - last_poll_ >= 2 * poll_interval) poll(0);
+}
+
+}  // namespace mt::detail

@@ -1,0 +1,202 @@
+#pragma once
+
+#include <micro_thread/base/internal/thread_local.h>
+#include <micro_thread/sched/internal/inbox.h>
+#include <micro_thread/sched/internal/overflow.h>
+#include <micro_thread/sched/internal/size_class.h>
+#include <micro_thread/sched/run.h>
+
+#include <list>
+#include <memory>
+
+namespace mt::detail {
+
+/// Work that runs once, when the round ends: just before or after a poll. It must not park.
+class RoundHook : public Link<RoundHook> {
+ public:
+  virtual void on_round_end() noexcept = 0;
+
+ protected:
+  RoundHook() = default;
+  ~RoundHook() = default;
+};
+
+/// The base of what an upper layer keeps for each scheduler. It is made from a `Scheduler&`.
+class Attachment {
+ public:
+  Attachment() = default;
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  virtual ~Attachment() = default;
+};
+
+/// One thread's event loop. It has no stack of its own: a micro-thread that parks picks the next one, polls
+/// if need be, and jumps straight there. scheduler.cpp has the loop, spawn.cpp a micro-thread's birth and
+/// death, and lifecycle.cpp the scheduler's own.
+class Scheduler {
+ public:
+  /// Makes the calling thread a scheduler, and the caller its first micro-thread. If the thread ends before
+  /// `stop`, whatever is parked is abandoned.
+  static Result<Scheduler*> start(const SchedulerOptions& options);
+  /// Cancels and awaits the other micro-threads, then ends this object's life.
+  void stop() noexcept;
+
+  [[nodiscard]] static Scheduler* current() noexcept { return current_; }
+  /// Whether it was abandoned or belongs to the parent process. Such an object is never freed. Thread-safe.
+  [[nodiscard]] bool is_gone() const noexcept;
+
+  [[nodiscard]] MicroThread& running() noexcept { return *running_; }
+  /// Whether no other micro-thread could run now.
+  [[nodiscard]] bool running_alone() const noexcept { return first_ == nullptr; }
+
+  /// Parks the running micro-thread until `wake`, its cancellation, or the earlier of `deadline` and its own.
+  /// Even a deadline that has passed lets one poll happen first. `what` is a literal that names the wait.
+  Wake park(TimePoint deadline, const char* what) noexcept {
+    if (running_->sees_cancel()) return Wake::cancelled;
+    return suspend(MicroThread::State::parked, std::min(deadline, running_->deadline), what);
+  }
+  /// Ignores cancellation and the inherited deadline.
+  Wake park_uninterruptibly(TimePoint deadline, const char* what) noexcept {
+    return suspend(MicroThread::State::parked_uninterruptibly, deadline, what);
+  }
+
+  /// Makes a parked micro-thread runnable. The first cause wins: later ones do nothing.
+  void wake(MicroThread& thread, Wake cause = Wake::ready) noexcept {
+    if (thread.state < MicroThread::State::parked) return;
+    timers_.cancel(thread);
+    thread.wake = cause;
+    enqueue(thread);
+  }
+
+  void yield() noexcept;
+  /// Starts each call that may succeed without parking, so that a run of such calls yields now and then.
+  void yield_if_greedy() noexcept {
+    if (++calls_without_switch_ > max_calls_without_switch) yield();
+  }
+
+  [[nodiscard]] Result<void> spawn(Scope& scope, const Job& job, const SpawnOptions& options);
+  /// Makes sure that `count` calls of `spawn_reserved` can follow, if the caller does not park first.
+  [[nodiscard]] Result<void> reserve(std::size_t count) { return reserve(*default_class_, count); }
+  void spawn_reserved(Scope& scope, const Job& job) noexcept { launch(*default_class_, scope, job); }
+  [[nodiscard]] Result<void> set_stack_size(std::size_t bytes);
+  [[nodiscard]] Scope& detached() noexcept { return detached_; }
+  /// Moves the running micro-thread out of its scope, among the detached.
+  void detach_running() noexcept;
+  /// Ends the process over the exception being handled, naming the running micro-thread.
+  [[noreturn]] static void die_of_exception() noexcept;
+
+  /// The time when the loop last read the clock. It lags by little, unless a micro-thread hogs the thread.
+  [[nodiscard]] TimePoint recent_time() const noexcept { return recent_time_; }
+  /// Polls without switching, unless what the last poll found can still pass for fresh at `now`.
+  void refresh_events(TimePoint now) noexcept;
+  /// Work on another thread takes no virtual time, so the clock stands still between these two.
+  void hold_virtual_time() noexcept { ++virtual_time_holds_; }
+  void release_virtual_time() noexcept { --virtual_time_holds_; }
+
+  void at_round_end(RoundHook& hook) noexcept {
+    if (!hook.linked()) hooks_.push_back(hook);
+  }
+
+  /// This scheduler's one `T`, made at first use and destroyed when the scheduler ends.
+  template <class T>
+  [[nodiscard]] T& attachment() {
+    static const std::size_t index = new_attachment_index();
+    if (attachments_[index] == nullptr) [[unlikely]] {
+      attachments_[index] = std::make_unique<T>(*this);
+    }
+    return static_cast<T&>(*attachments_[index]);
+  }
+
+  [[nodiscard]] TimerWheel& timers() noexcept { return timers_; }
+  [[nodiscard]] Poller& poller() noexcept { return poller_; }
+  [[nodiscard]] Inbox& inbox() noexcept { return inbox_; }
+  [[nodiscard]] const SchedulerOptions& options() const noexcept { return options_; }
+  [[nodiscard]] SchedulerStats stats() const noexcept;
+
+ private:
+  friend struct ThreadEnd;
+
+  static constexpr unsigned max_calls_without_switch = 32;
+
+  explicit Scheduler(const SchedulerOptions& options);
+  static std::size_t new_attachment_index() noexcept;
+  static void on_fork_in_child() noexcept;
+  void name_stragglers() noexcept;
+  void finish() noexcept;
+
+  void enqueue(MicroThread& thread) noexcept {
+    thread.state = MicroThread::State::runnable;
+    thread.next = nullptr;
+    *std::exchange(last_, &thread.next) = &thread;
+  }
+  MicroThread& pick_next() noexcept {
+    if (first_ == nullptr || --switches_to_check_ == 0) serve_events();
+    MicroThread& next = *first_;
+    first_ = next.next;
+    if (first_ == nullptr) last_ = &first_;
+    calls_without_switch_ = 0;
+    return next;
+  }
+  Wake suspend(MicroThread::State state, TimePoint deadline, const char* what) noexcept;
+  void run_others() noexcept;
+  void serve_events() noexcept;
+  bool poll_is_due() noexcept;
+  void end_round() noexcept;
+  void run_hooks() noexcept;
+  int idle_timeout_ms() noexcept;
+  void poll(int timeout_ms) noexcept;
+
+  Result<SizeClass*> size_class(std::size_t stack_size);
+  Result<void> reserve(SizeClass& sizes, std::size_t count);
+  MicroThread& launch(SizeClass& sizes, Scope& scope, const Job& job) noexcept;
+  void enter_scope(MicroThread& thread, Scope& scope) noexcept;
+  void leave_scope(MicroThread& thread) noexcept;
+  static void thread_main(Context& context) noexcept;
+  [[noreturn]] void exit_running() noexcept;
+  void schedule_trim() noexcept;
+  void trim_stacks() noexcept;
+
+  static inline MT_THREAD_LOCAL Scheduler* current_ = nullptr;
+
+  MicroThread root_;
+  Switcher switcher_;
+  MicroThread* running_ = &root_;
+  MicroThread* first_ = nullptr;  // The run list.
+  MicroThread** last_ = &first_;
+  int* errno_ = &errno;
+  unsigned switches_to_check_ = 1;
+  unsigned switches_per_check_ = 1;
+  unsigned calls_without_switch_ = 0;
+  TimePoint recent_time_;
+  TimePoint last_poll_;
+
+  SchedulerOptions options_;
+  SchedulerStats stats_;
+  std::list<SizeClass> size_classes_;
+  SizeClass* default_class_ = nullptr;
+  Alarm trim_alarm_;
+  Scope detached_{Scope::Kind::independent};
+  List<Scope, Scope> unowned_scopes_;
+  bool stopping_ = false;
+
+  TimePoint virtual_now_;
+  std::size_t virtual_time_holds_ = 0;
+  List<RoundHook, RoundHook> hooks_;
+  std::array<std::unique_ptr<Attachment>, 16> attachments_;
+  OverflowReporter overflow_reporter_;
+  TimerWheel timers_;
+  Poller poller_;
+  Inbox inbox_;
+  std::atomic<bool> abandoned_{false};
+  unsigned fork_epoch_;
+};
+
+/// Why the calling thread has no scheduler.
+[[nodiscard]] Error no_scheduler(const char* step) noexcept;
+
+/// The error of a wait that timed out or was cancelled.
+[[nodiscard]] inline Error wake_error(Wake wake, const char* step) noexcept {
+  return {wake == Wake::cancelled ? Errc::cancelled : Errc::timed_out, step};
+}
+
+}  // namespace mt::detail

@@ -1,0 +1,59 @@
+#include <micro_thread/sched/internal/size_class.h>
+
+#include <cerrno>
+#include <new>
+
+namespace mt::detail {
+namespace {
+
+// Stack tops would all fall on the same cache sets, so each starts at one of these offsets.
+constexpr std::size_t offset_step = 128;
+constexpr std::size_t offsets = 16;
+
+// Each costs a system call, and no micro-thread runs meanwhile.
+constexpr std::size_t trims_at_once = 256;
+
+}  // namespace
+
+Result<void> SizeClass::check_size(std::size_t stack_size) noexcept {
+  const Error bad = Error::from_errno(EINVAL, "size a stack");
+  if (stack_size < smallest_stack) return bad.with_reason("too small").with_limit(smallest_stack);
+  if (stack_size > largest_stack) return bad.with_reason("too large").with_limit(largest_stack);
+  return {};
+}
+
+SizeClass::SizeClass(std::size_t stack_size)
+    : stack_size_(stack_size), arena_(stack_size + offsets * offset_step) {}
+
+Result<void> SizeClass::warm_up(std::size_t count) try {
+  while (warm_count_ < count) {
+    if (cold_ != nullptr) {
+      put(*std::exchange(cold_, cold_->next));
+      continue;
+    }
+    const Result<Stack> stack = arena_.allocate();
+    if (!stack) return stack.error();
+    MicroThread& thread = all_.emplace_back();
+    thread.stack = *stack;
+    thread.stack_offset = static_cast<std::uint16_t>(all_.size() % offsets * offset_step);
+    thread.size_class = this;
+    put(thread);
+  }
+  return {};
+} catch (const std::bad_alloc&) {
+  return Error::from_errno(ENOMEM, "spawn");
+}
+
+bool SizeClass::trim(std::size_t keep) noexcept {
+  for (std::size_t done = 0; untouched_ > 0 && warm_count_ > keep; ++done) {
+    if (done == trims_at_once) return false;
+    --untouched_;
+    MicroThread& thread = take();
+    thread.stack.release_pages();
+    thread.next = std::exchange(cold_, &thread);
+  }
+  untouched_ = warm_count_;
+  return true;
+}
+
+}  // namespace mt::detail

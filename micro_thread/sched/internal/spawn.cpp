@@ -1,0 +1,148 @@
+// A micro-thread's birth and death.
+
+#include <micro_thread/base/detail/check.h>
+#include <micro_thread/base/internal/report.h>
+#include <micro_thread/sched/internal/scheduler.h>
+
+namespace mt::detail {
+namespace {
+
+constexpr Duration trim_period = std::chrono::seconds(1);
+
+}  // namespace
+
+Result<SizeClass*> Scheduler::size_class(std::size_t stack_size) {
+  for (SizeClass& sizes : size_classes_) {
+    if (sizes.stack_size() == stack_size) return &sizes;
+  }
+  if (auto valid = SizeClass::check_size(stack_size); !valid) return valid.error();
+  return &size_classes_.emplace_back(stack_size);
+}
+
+Result<void> Scheduler::set_stack_size(std::size_t bytes) {
+  const Result<SizeClass*> sizes = size_class(bytes);
+  if (!sizes) return sizes.error();
+  default_class_ = *sizes;
+  return {};
+}
+
+Result<void> Scheduler::reserve(SizeClass& sizes, std::size_t count) {
+  if (count > options_.max_micro_threads - stats_.micro_threads) {
+    return Error(Errc::too_many_micro_threads, "spawn")
+        .with_reason("see SchedulerOptions::max_micro_threads")
+        .with_limit(options_.max_micro_threads);
+  }
+  if (sizes.warm() >= count) return {};
+  return sizes.warm_up(count);
+}
+
+Result<void> Scheduler::spawn(Scope& scope, const Job& job, const SpawnOptions& options) {
+  const Result<SizeClass*> sizes = options.stack_size == 0 ? default_class_ : size_class(options.stack_size);
+  if (!sizes) return sizes.error();
+  if (auto reserved = reserve(**sizes, 1); !reserved) return reserved;
+  launch(**sizes, scope, job).set_name(options.name);
+  return {};
+}
+
+inline void Scheduler::enter_scope(MicroThread& thread, Scope& scope) noexcept {
+  if (scope.size_++ == 0) {
+    const bool joined = scope.kind_ == Scope::Kind::joined;
+    scope.scheduler_ = this;
+    scope.owner_ = joined ? running_ : nullptr;
+    scope.shields_ = running_->shields;
+    scope.cancelled_ = joined ? running_->sees_cancel() : stopping_;
+    (joined ? running_->scopes : unowned_scopes_).push_back(scope);
+  }
+  scope.members_.push_back(thread);
+  thread.scope = &scope;
+}
+
+inline void Scheduler::leave_scope(MicroThread& thread) noexcept {
+  Scope& scope = *std::exchange(thread.scope, nullptr);
+  thread.Link<MicroThread>::unlink();
+  if (--scope.size_ == 0) scope.unlink();
+  if (scope.waiter_ != nullptr && scope.size_ <= scope.wake_at_) wake(*scope.waiter_);
+}
+
+MicroThread& Scheduler::launch(SizeClass& sizes, Scope& scope, const Job& job) noexcept {
+  MicroThread& thread = sizes.take();
+  enter_scope(thread, scope);
+  thread.job = job;
+  thread.id = ++stats_.spawned;
+  thread.name_size = 0;
+  thread.cancelled = scope.cancelled_;
+  thread.deadline = TimePoint::max();
+  if (scope.kind_ == Scope::Kind::joined) {
+    thread.deadline = running_->deadline;
+    if (running_->inherited_locals) thread.inherited_locals = running_->inherited_locals;
+  }
+  switcher_.prepare(thread, thread.stack_offset);
+  ++stats_.micro_threads;
+  enqueue(thread);
+  return thread;
+}
+
+void Scheduler::detach_running() noexcept {
+  leave_scope(*running_);
+  enter_scope(*running_, detached_);
+}
+
+void Scheduler::die_of_exception() noexcept {
+  const std::string what = describe(std::current_exception());
+  die(fmt::format("uncaught exception in {}: {}",
+                  current_ != nullptr ? Description(*current_->running_).view() : "a micro-thread", what));
+}
+
+void Scheduler::thread_main(Context& context) noexcept {
+  auto& self = static_cast<MicroThread&>(context);
+  Scheduler& scheduler = *current_;
+  scheduler.running_ = &self;
+  *scheduler.errno_ = 0;
+  try {
+    self.job.run(self.job.argument, self.job.index);
+  } catch (...) {
+    die_of_exception();
+  }
+  while (self.own_locals || self.inherited_locals) {  // A local's destructor may set another.
+    self.own_locals.reset();
+    self.inherited_locals.reset();
+  }
+  check(current_ == &scheduler,
+        "a micro-thread ended in a forked child, where its scheduler cannot go on; call _exit");
+  scheduler.exit_running();
+}
+
+inline void Scheduler::exit_running() noexcept {
+  MicroThread& self = *running_;
+  while (Scope* outliving = self.scopes.pop_front()) {  // Children whose handles were moved elsewhere.
+    outliving->owner_ = nullptr;
+    unowned_scopes_.push_back(*outliving);
+    if (stopping_) outliving->cancel();
+  }
+  leave_scope(self);
+  self.state = MicroThread::State::idle;
+  if (--stats_.micro_threads == 0 && stopping_) wake(root_);
+  MicroThread& next = pick_next();
+  self.size_class->put(self);  // Only now: picking may poll, and that runs on this stack.
+  if (self.size_class->warm() > options_.stack_cache && !trim_alarm_.armed()) schedule_trim();
+  switcher_.exit_to(self, next);
+}
+
+void Scheduler::schedule_trim() noexcept {
+  trim_alarm_.ring = [](Alarm&) noexcept { current_->trim_stacks(); };
+  timers_.arm(trim_alarm_, now() + trim_period);
+}
+
+void Scheduler::trim_stacks() noexcept {
+  bool surplus = false;
+  for (SizeClass& sizes : size_classes_) {
+    if (!sizes.trim(options_.stack_cache)) {
+      timers_.arm(trim_alarm_, recent_time_ + Duration(1));  // Goes on in the next round.
+      return;
+    }
+    surplus = surplus || sizes.warm() > options_.stack_cache;
+  }
+  if (surplus) schedule_trim();
+}
+
+}  // namespace mt::detail

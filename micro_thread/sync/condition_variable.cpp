@@ -1,0 +1,37 @@
+#include <micro_thread/sync/condition_variable.h>
+
+#include <micro_thread/base/detail/check.h>
+#include <micro_thread/sync/internal/waiter.h>
+
+namespace mt {
+
+Result<void> ConditionVariable::wait(std::unique_lock<Mutex>& lock, Deadline deadline) noexcept {
+  constexpr const char* what = "wait for a condition";
+  detail::check(lock.owns_lock(), "ConditionVariable::wait needs the lock to be held");
+  detail::Scheduler* scheduler = detail::Scheduler::current();
+  if (scheduler == nullptr) return detail::no_scheduler(what);
+  if (scheduler->running().sees_cancel()) return Error(Errc::cancelled, what);
+
+  detail::Waiter waiter(*scheduler);
+  detail::ObjectLock list_lock = detail::lock_object(this);
+  waiters_.push_back(waiter);
+  list_lock.unlock();  // Unlocking the mutex may need the same stripe.
+  lock.mutex()->unlock();
+  const detail::Wake wake = waiter.wait(list_lock, deadline.time(), what);
+  if (list_lock) list_lock.unlock();
+  lock.mutex()->lock();
+  if (wake != detail::Wake::ready) return detail::wake_error(wake, what);
+  return {};
+}
+
+void ConditionVariable::notify_one() noexcept {
+  const detail::ObjectLock lock = detail::lock_object(this);
+  detail::grant_one(waiters_);
+}
+
+void ConditionVariable::notify_all() noexcept {
+  const detail::ObjectLock lock = detail::lock_object(this);
+  detail::grant_all(waiters_);
+}
+
+}  // namespace mt

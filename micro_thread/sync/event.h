@@ -1,0 +1,26 @@
+#pragma once
+
+#include <micro_thread/base/deadline.h>
+#include <micro_thread/base/result.h>
+#include <micro_thread/sync/detail/wait_list.h>
+
+namespace mt {
+
+/// A flag that stays set until it is reset. It is safe across schedulers, and plain threads may call all but
+/// `wait`. The last waiter may destroy it as soon as `wait` returns.
+class Event {
+ public:
+  constexpr Event() noexcept = default;
+
+  /// Parks until the flag is set. A `set` wakes every waiter, even if a `reset` follows at once.
+  [[nodiscard]] Result<void> wait(Deadline deadline = {}) noexcept;
+  void set() noexcept;
+  void reset() noexcept;
+  [[nodiscard]] bool is_set() const noexcept;
+
+ private:
+  bool set_ = false;
+  detail::WaitList waiters_;
+};
+
+}  // namespace mt

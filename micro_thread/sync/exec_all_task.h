@@ -1,0 +1,69 @@
+#pragma once
+
+#include <micro_thread/sync/detail/fan_out.h>
+
+#include <ranges>
+#include <tuple>
+#include <vector>
+
+namespace mt {
+
+struct ExecOptions {
+  /// How many tasks may run at once. Zero means all.
+  std::size_t max_parallel = 0;
+};
+
+/// Calls `task(item)` for every item, each in a joined child, and returns one Result an item, in order.
+///
+/// It returns only when every child has ended, so tasks may borrow the caller's stack. A task that could not
+/// start (no stack was left, or the caller was cancelled or past its deadline by its turn) has that error as
+/// its result. If tasks throw, the others still run to their end, and the first one's exception is rethrown.
+template <std::ranges::forward_range Range, std::invocable<std::ranges::range_reference_t<Range>> F>
+auto exec_all_task(Range&& items, F&& task, const ExecOptions& options = {}) {
+  using R = ResultOf<F&, std::ranges::range_reference_t<Range>>;
+  const auto count = static_cast<std::size_t>(std::ranges::distance(items));
+  std::vector<R> results;
+  results.reserve(count);
+  for (std::size_t index = 0; index < count; ++index) results.push_back(detail::placeholder<R>());
+
+  // Children start in order, so one cursor serves them all.
+  auto cursor = std::ranges::begin(items);
+  std::size_t position = 0;
+  const auto run = [&](std::size_t index) {
+    for (; position < index; ++position) ++cursor;
+    const auto mine = cursor;
+    detail::refill(results[index], detail::invoke_as_result(task, *mine));
+  };
+  const auto skip = [&](std::size_t index, const Error& why) { detail::refill(results[index], why); };
+  detail::fan_out(count, options.max_parallel, run, skip);
+  return results;
+}
+
+/// The same for several callables. Returns a tuple of their Results.
+template <std::invocable... F>
+auto exec_all_task(const ExecOptions& options, F&&... tasks) {
+  std::tuple<ResultOf<F&>...> results(detail::placeholder<ResultOf<F&>>()...);
+  const auto visit = [&](std::size_t index, auto&& action) {
+    std::apply(
+        [&](auto&... slots) {
+          std::size_t position = 0;
+          ((position++ == index ? action(slots, tasks) : void()), ...);
+        },
+        results);
+  };
+  const auto run = [&](std::size_t index) {
+    visit(index, [](auto& slot, auto& task) { detail::refill(slot, detail::invoke_as_result(task)); });
+  };
+  const auto skip = [&](std::size_t index, const Error& why) {
+    visit(index, [&](auto& slot, auto&) { detail::refill(slot, why); });
+  };
+  detail::fan_out(sizeof...(F), options.max_parallel, run, skip);
+  return results;
+}
+
+template <std::invocable... F>
+auto exec_all_task(F&&... tasks) {
+  return exec_all_task(ExecOptions(), std::forward<F>(tasks)...);
+}
+
+}  // namespace mt

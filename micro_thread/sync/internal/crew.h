@@ -1,0 +1,47 @@
+#pragma once
+
+#include <micro_thread/base/function_ref.h>
+#include <micro_thread/sched/internal/scheduler.h>
+
+#include <exception>
+
+namespace mt::detail {
+
+/// Joined children that all run one function, each on its own argument.
+class Crew {
+ public:
+  Crew(Scheduler& scheduler, FunctionRef<void(std::size_t)> run) noexcept
+      : scheduler_(scheduler), run_(run) {}
+
+  /// The caller has reserved a stack for it.
+  void start(std::size_t argument) noexcept { scheduler_.spawn_reserved(scope_, {run_one, this, argument}); }
+
+  void wait_until_at_most(std::size_t running) noexcept { scope_.join(running); }
+
+  /// Waits for all, then rethrows the exception of the first-started child that threw.
+  void join() {
+    scope_.join();
+    if (exception_) std::rethrow_exception(exception_);
+  }
+
+ private:
+  static void run_one(void* self, std::size_t argument) {
+    auto& crew = *static_cast<Crew*>(self);
+    try {
+      crew.run_(argument);
+    } catch (...) {
+      const std::uint64_t id = crew.scheduler_.running().id;
+      if (crew.exception_ && crew.thrower_ < id) return;
+      crew.exception_ = std::current_exception();
+      crew.thrower_ = id;
+    }
+  }
+
+  Scheduler& scheduler_;
+  FunctionRef<void(std::size_t)> run_;
+  Scope scope_;
+  std::exception_ptr exception_;
+  std::uint64_t thrower_ = 0;
+};
+
+}  // namespace mt::detail

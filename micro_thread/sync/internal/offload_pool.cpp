@@ -1,0 +1,140 @@
+#include <micro_thread/sync/internal/offload_pool.h>
+
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+namespace mt::detail {
+namespace {
+
+constexpr auto idle_thread_life = std::chrono::seconds(10);
+
+std::atomic<OffloadPool*> newest_pool{nullptr};
+
+/// A new thread takes its creator's CPUs, and a scheduler is often pinned to one.
+void use_process_cpus() noexcept {
+  cpu_set_t cpus;
+  if (::sched_getaffinity(::getpid(), sizeof cpus, &cpus) == 0) ::sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+/// Threads started while it lives take no signals that the program means for its own.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() noexcept {
+    sigset_t blocked;
+    ::sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS}) ::sigdelset(&blocked, fault);
+    ::pthread_sigmask(SIG_BLOCK, &blocked, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+OffloadPool& OffloadPool::create(const OffloadOptions& options) {
+  [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, on_fork_in_child);
+  auto* pool = new OffloadPool(options);
+  while (!newest_pool.compare_exchange_weak(pool->older_, pool)) {
+  }
+  return *pool;
+}
+
+void OffloadPool::on_fork_in_child() noexcept {
+  for (OffloadPool* pool = newest_pool; pool != nullptr; pool = pool->older_)
+    std::construct_at(&pool->state_);
+}
+
+Result<void> OffloadPool::configure(const OffloadOptions& options) {
+  const std::lock_guard lock(state_.mutex);
+  options_ = options;
+  state_.work_arrived.notify_all();
+  while (state_.threads < std::min(options_.max_threads, state_.busy + state_.queued)) {
+    if (auto started = start_thread(); !started) return started;
+  }
+  return {};
+}
+
+Result<void> OffloadPool::start_thread() try {
+  const SignalsBlocked blocked;
+  std::thread([this] { serve(); }).detach();
+  ++state_.threads;
+  return {};
+} catch (const std::system_error& error) {
+  return Error(error.code(), "start an offload thread");
+}
+
+void OffloadPool::serve() noexcept {
+  ::pthread_setname_np(::pthread_self(), "mt-offload");
+  use_process_cpus();
+  std::unique_lock lock(state_.mutex);
+  const auto surplus = [this] { return state_.threads > options_.max_threads; };
+  while (state_.work_arrived.wait_for(lock, idle_thread_life, [&] {
+    return state_.queued != 0 || surplus();
+  }) && !surplus()) {
+    OffloadJob* job = state_.queue.pop_front();
+    --state_.queued;
+    ++state_.busy;
+    lock.unlock();
+    job->run();
+    lock.lock();
+    if (job->waiter != nullptr) {
+      job->waiter->grant();
+    } else {
+      lock.unlock();
+      delete job;
+      lock.lock();
+    }
+    --state_.busy;
+  }
+  --state_.threads;
+  if (state_.queued != 0) state_.work_arrived.notify_one();  // This thread may have taken a job's signal.
+}
+
+Result<void> OffloadPool::run(std::unique_ptr<OffloadJob>& job, Deadline deadline, OnInterrupt on_interrupt) {
+  constexpr const char* what = "offload";
+  if (auto begun = begin_wait(what); !begun) return begun;
+  Scheduler& scheduler = *Scheduler::current();
+  if (std::min<Deadline>(deadline, scheduler.running().deadline).passed())
+    return Error(Errc::timed_out, what);
+
+  ObjectLock lock(state_.mutex);
+  const std::size_t load = state_.busy + state_.queued;
+  if (load >= options_.max_threads && load - options_.max_threads >= options_.max_queued) {
+    return Error(Errc::full, what).with_limit(options_.max_queued);
+  }
+  if (load >= state_.threads && state_.threads < options_.max_threads) {
+    if (auto started = start_thread(); !started && state_.threads == 0) return started;
+  }
+  Waiter waiter(scheduler);
+  job->waiter = &waiter;
+  state_.queue.push_back(*job);
+  ++state_.queued;
+  state_.work_arrived.notify_one();
+
+  scheduler.hold_virtual_time();
+  Wake wake = waiter.wait(lock, deadline.time(), what);
+  if (wake != Wake::ready) {
+    if (job->linked()) {
+      job->unlink();
+      --state_.queued;
+    } else if (on_interrupt == OnInterrupt::abandon) {
+      job.release()->waiter = nullptr;
+    } else {
+      waiter.wait_uninterruptibly(lock, what);
+      wake = Wake::ready;
+    }
+  }
+  scheduler.release_virtual_time();
+  if (wake != Wake::ready) return wake_error(wake, what);
+  return {};
+}
+
+}  // namespace mt::detail

@@ -1,0 +1,93 @@
+#include <micro_thread/sync/internal/waiter.h>
+
+#include <pthread.h>
+
+namespace mt::detail {
+namespace {
+
+struct alignas(64) Stripe {
+  std::mutex mutex;
+};
+
+constexpr unsigned stripe_bits = 8;
+constinit std::array<Stripe, 1U << stripe_bits> stripes;
+
+/// A thread that held a lock at the fork does not exist in the child.
+void reset_stripes() noexcept {
+  for (Stripe& stripe : stripes) std::construct_at(&stripe);
+}
+
+}  // namespace
+
+ObjectLock lock_object(const void* object) noexcept {
+  [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, reset_stripes);
+  const std::uint64_t hash = reinterpret_cast<std::uintptr_t>(object) * 0x9e3779b97f4a7c15U;
+  return ObjectLock(stripes[hash >> (64 - stripe_bits)].mutex);
+}
+
+void Waiter::grant() noexcept {
+  Link<Waiter>::unlink();
+  granted_ = true;
+  if (&scheduler_ == Scheduler::current()) {
+    scheduler_.wake(thread_);
+  } else {
+    deliver = [](Letter& letter) noexcept {
+      auto& self = static_cast<Waiter&>(letter);
+      self.scheduler_.wake(self.thread_);
+    };
+    scheduler_.inbox().post(*this);
+  }
+}
+
+Wake Waiter::wait(ObjectLock& lock, TimePoint deadline, const char* what) noexcept {
+  if (lock) lock.unlock();  // A grant from now on is only delivered once this micro-thread has parked.
+  const Wake wake = scheduler_.park(deadline, what);
+  if (wake == Wake::ready) return wake;
+  lock.lock();
+  if (!granted_) {
+    Link<Waiter>::unlink();
+    return wake;
+  }
+  lock.unlock();
+  scheduler_.inbox().withdraw(*this);  // The grant's letter must not wake a later wait.
+  return Wake::ready;
+}
+
+void Waiter::wait_uninterruptibly(ObjectLock& lock, const char* what) noexcept {
+  lock.unlock();
+  scheduler_.park_uninterruptibly(TimePoint::max(), what);
+}
+
+Result<void> wait_in(WaitList& list, ObjectLock& lock, Deadline deadline, const char* what) noexcept {
+  Waiter waiter(*Scheduler::current());
+  list.push_back(waiter);
+  const Wake wake = waiter.wait(lock, deadline.time(), what);
+  if (wake != Wake::ready) return wake_error(wake, what);
+  return {};
+}
+
+bool grant_one(WaitList& list) noexcept {
+  while (Waiter* waiter = list.pop_front()) {
+    if (waiter->is_gone()) continue;
+    waiter->grant();
+    return true;
+  }
+  return false;
+}
+
+void grant_all(WaitList& list) noexcept {
+  WaitList taken;
+  taken.splice(list);
+  while (grant_one(taken)) {
+  }
+}
+
+Result<void> begin_wait(const char* what) noexcept {
+  Scheduler* scheduler = Scheduler::current();
+  if (scheduler == nullptr) return no_scheduler(what);
+  scheduler->yield_if_greedy();
+  if (scheduler->running().sees_cancel()) return Error(Errc::cancelled, what);
+  return {};
+}
+
+}  // namespace mt::detail

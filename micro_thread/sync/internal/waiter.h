@@ -1,0 +1,53 @@
+#pragma once
+
+#include <micro_thread/sched/internal/scheduler.h>
+#include <micro_thread/sync/detail/wait_list.h>
+
+#include <mutex>
+
+namespace mt::detail {
+
+using ObjectLock = std::unique_lock<std::mutex>;
+
+/// Takes the lock that guards `object`'s state and wait list. The lock is one of a fixed table, not part of
+/// the object: a woken waiter may destroy the object while the waker, or a timed-out waiter, still needs it.
+/// Unrelated objects share locks, so never hold two.
+[[nodiscard]] ObjectLock lock_object(const void* object) noexcept;
+
+/// One wait of the running micro-thread, which any thread may end. It lives on the waiter's stack.
+class Waiter : public Link<Waiter>, Letter {
+ public:
+  explicit Waiter(Scheduler& scheduler) noexcept : scheduler_(scheduler), thread_(scheduler.running()) {}
+
+  /// Ends the wait, and takes it off its list. Hold the lock, and do not touch the waiter afterwards.
+  void grant() noexcept;
+
+  /// Releases `lock`, if held, and parks. The result is `ready` exactly if `grant` was called, even if the
+  /// deadline or a cancel came first, so a grant is never lost. Then `lock` is free; otherwise it is held
+  /// again.
+  Wake wait(ObjectLock& lock, TimePoint deadline, const char* what) noexcept;
+  void wait_uninterruptibly(ObjectLock& lock, const char* what) noexcept;
+
+  /// Whether it will never run again, so that a grant would be wasted on it.
+  [[nodiscard]] bool is_gone() const noexcept { return scheduler_.is_gone(); }
+
+ private:
+  Scheduler& scheduler_;
+  MicroThread& thread_;
+  bool granted_ = false;
+};
+
+/// Parks at the end of `list` until granted. Otherwise it fails with the cause, and holds `lock` again.
+[[nodiscard]] Result<void> wait_in(WaitList& list, ObjectLock& lock, Deadline deadline,
+                                   const char* what) noexcept;
+
+/// Grants the first waiter. False if there is none.
+bool grant_one(WaitList& list) noexcept;
+
+/// Grants every waiter. It does not touch `list` after the first grant, which may end the list's life.
+void grant_all(WaitList& list) noexcept;
+
+/// Starts a wait that may succeed at once. It fails outside a scheduler, or if the caller is cancelled.
+[[nodiscard]] Result<void> begin_wait(const char* what) noexcept;
+
+}  // namespace mt::detail

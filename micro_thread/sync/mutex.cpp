@@ -1,0 +1,67 @@
+#include <micro_thread/sync/mutex.h>
+
+#include <micro_thread/base/detail/check.h>
+#include <micro_thread/context/internal/checkers.h>
+#include <micro_thread/sync/internal/waiter.h>
+
+namespace mt {
+
+using detail::Scheduler;
+
+void Mutex::became_owner() noexcept {
+  detail::note_acquire(this);
+  Scheduler* scheduler = Scheduler::current();
+  owner_.store(scheduler != nullptr ? &scheduler->running() : nullptr, std::memory_order_relaxed);
+}
+
+bool Mutex::try_lock() noexcept {
+  State expected = State::free;
+  if (!state_.compare_exchange_strong(expected, State::held, std::memory_order_acquire)) return false;
+  became_owner();
+  return true;
+}
+
+// Called under the object lock. Once the state is `contended`, unlock has to take that lock too.
+bool Mutex::take_or_mark_contended() noexcept {
+  detail::check(owner_.load(std::memory_order_relaxed) != &Scheduler::current()->running(),
+                "a micro-thread locked a Mutex that it already holds");
+  return state_.exchange(State::contended, std::memory_order_acquire) == State::free;
+}
+
+void Mutex::lock() noexcept {
+  Scheduler* scheduler = Scheduler::current();
+  if (scheduler == nullptr) detail::die(detail::no_scheduler("lock a Mutex").message());
+  scheduler->yield_if_greedy();
+  if (try_lock()) return;
+  detail::ObjectLock lock = detail::lock_object(this);
+  if (!take_or_mark_contended()) {
+    detail::Waiter waiter(*scheduler);
+    waiters_.push_back(waiter);
+    waiter.wait_uninterruptibly(lock, "lock");
+  }
+  became_owner();
+}
+
+Result<void> Mutex::lock(Deadline deadline) noexcept {
+  if (auto begun = detail::begin_wait("lock"); !begun) return begun;
+  if (try_lock()) return {};
+  detail::ObjectLock lock = detail::lock_object(this);
+  if (!take_or_mark_contended()) {
+    if (auto granted = detail::wait_in(waiters_, lock, deadline, "lock"); !granted) return granted;
+  }
+  became_owner();
+  return {};
+}
+
+void Mutex::unlock() noexcept {
+  owner_.store(nullptr, std::memory_order_relaxed);
+  detail::note_release(this);
+  State expected = State::held;
+  if (state_.compare_exchange_strong(expected, State::free, std::memory_order_release)) return;
+  detail::check(expected == State::contended, "unlock of a Mutex that is not locked");
+  const detail::ObjectLock lock = detail::lock_object(this);
+  // The lock passes straight to the first waiter, so no newcomer can overtake it.
+  if (!detail::grant_one(waiters_)) state_.store(State::free, std::memory_order_release);
+}
+
+}  // namespace mt

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <micro_thread/base/deadline.h>
+#include <micro_thread/base/result.h>
+#include <micro_thread/sync/detail/wait_list.h>
+
+#include <atomic>
+#include <cstdint>
+
+namespace mt {
+
+/// A lock that parks only the micro-thread, and may be held across waits. It is safe across schedulers,
+/// serves waiters in order, and is not recursive. It works with `std::lock_guard` and `std::unique_lock`.
+class Mutex {
+ public:
+  constexpr Mutex() noexcept = default;
+
+  /// Cannot report a cancel or a deadline, so it ignores both. Aborts outside a scheduler.
+  void lock() noexcept;
+  /// Gives up if the caller is cancelled or a deadline passes.
+  [[nodiscard]] Result<void> lock(Deadline deadline) noexcept;
+  /// Never parks, so plain threads may call it too.
+  [[nodiscard]] bool try_lock() noexcept;
+  void unlock() noexcept;
+
+ private:
+  enum class State : std::uint8_t { free, held, contended };
+
+  [[nodiscard]] bool take_or_mark_contended() noexcept;
+  void became_owner() noexcept;
+
+  std::atomic<State> state_{State::free};
+  std::atomic<const void*> owner_{nullptr};  // Only to catch a micro-thread that locks twice.
+  detail::WaitList waiters_;
+};
+
+}  // namespace mt

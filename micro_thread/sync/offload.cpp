@@ -1,0 +1,23 @@
+#include <micro_thread/sync/offload.h>
+
+#include <micro_thread/sync/internal/offload_pool.h>
+
+namespace mt {
+
+detail::OffloadPool& detail::default_offload_pool() {
+  static OffloadPool& pool = OffloadPool::create({});
+  return pool;
+}
+
+Result<void> detail::run_job(OffloadPool& pool, std::unique_ptr<OffloadJob>& job, Deadline deadline,
+                             OnInterrupt on_interrupt) {
+  return pool.run(job, deadline, on_interrupt);
+}
+
+Result<void> configure_offload(const OffloadOptions& options) {
+  if (options.max_threads == 0)
+    return Error::from_errno(EINVAL, "configure offload").with_reason("max_threads is zero");
+  return detail::default_offload_pool().configure(options);
+}
+
+}  // namespace mt

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <micro_thread/base/deadline.h>
+#include <micro_thread/base/result.h>
+#include <micro_thread/sync/detail/wait_list.h>
+
+#include <cstddef>
+
+namespace mt {
+
+/// Counts permits. It is safe across schedulers and serves waiters in order. Plain threads may call all
+/// but `acquire`.
+class Semaphore {
+ public:
+  constexpr explicit Semaphore(std::size_t permits) noexcept : permits_(permits) {}
+
+  /// Takes one permit, parking until there is one. A failure takes none.
+  [[nodiscard]] Result<void> acquire(Deadline deadline = {}) noexcept;
+  [[nodiscard]] bool try_acquire() noexcept;
+  void release(std::size_t permits = 1) noexcept;
+
+ private:
+  std::size_t permits_;
+  detail::WaitList waiters_;
+};
+
+}  // namespace mt

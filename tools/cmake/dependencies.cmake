@@ -1,0 +1,18 @@
+# GLOBAL, so that a project that adds this one as a subdirectory can link the targets too.
+find_package(Threads REQUIRED GLOBAL)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context GLOBAL)
+find_package(fmt 9 REQUIRED GLOBAL)
+find_package(tl-expected REQUIRED GLOBAL)
+
+set(MT_LIBURING OFF)
+if(MT_USE_LIBURING)
+  find_package(PkgConfig QUIET)
+  if(PkgConfig_FOUND)
+    pkg_check_modules(MT_URING QUIET IMPORTED_TARGET GLOBAL liburing>=2.2)
+  endif()
+  if(MT_URING_FOUND)
+    set(MT_LIBURING ON)
+  else()
+    message(STATUS "liburing 2.2 or pkg-config was not found: socket calls will not be batched")
+  endif()
+endif()

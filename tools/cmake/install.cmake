@@ -1,0 +1,27 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/MicroThread)
+install(TARGETS micro_thread EXPORT MicroThreadTargets FILE_SET HEADERS
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT MicroThreadTargets NAMESPACE MicroThread:: DESTINATION ${package_dir})
+
+get_target_property(MT_LIBRARY_TYPE micro_thread TYPE)
+configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/MicroThreadConfig.cmake.in MicroThreadConfig.cmake
+                              INSTALL_DESTINATION ${package_dir})
+write_basic_package_version_file(MicroThreadConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/MicroThreadConfig.cmake ${PROJECT_BINARY_DIR}/MicroThreadConfigVersion.cmake
+        DESTINATION ${package_dir})
+
+# The .pc file finds the rest from its own place, so `cmake --install --prefix` and moving the tree both work.
+file(RELATIVE_PATH MT_PC_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set(MT_PC_LIBS "")
+if(MT_LIBRARY_TYPE STREQUAL "STATIC_LIBRARY")
+  string(APPEND MT_PC_LIBS " -lboost_context")
+  if(MT_LIBURING)
+    string(APPEND MT_PC_LIBS " -luring")
+  endif()
+else()
+  string(APPEND MT_PC_LIBS " -Wl,-rpath,\${libdir}")
+endif()
+configure_file(${CMAKE_CURRENT_LIST_DIR}/mt.pc.in mt.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/mt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
