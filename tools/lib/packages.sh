@@ -1,0 +1,99 @@
+# shellcheck shell=bash
+# Sourced by the scripts in tools/: gets Debian packages. All its output goes to standard error.
+
+# shellcheck source=tools/lib/build.sh
+source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
+
+# What the library needs.
+# shellcheck disable=SC2034  # The scripts that source this file use it.
+build_packages=(g++ cmake ninja-build pkg-config libboost-context-dev libfmt-dev libexpected-dev liburing-dev)
+
+on_debian_12() {
+  grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
+}
+
+has_program() { PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null; }
+
+has_header() { "${CXX:-c++}" -std=c++20 -E -x c++ - <<<"#include <$1>" &>/dev/null; }
+
+is_installed() { dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed; }
+
+# Whether a system that names its packages differently has what this Debian package provides.
+has_equivalent() {
+  case $1 in
+    g++) has_program "${CXX:-c++}" ;;
+    ninja-build) has_program ninja ;;
+    dnsmasq-base) has_program dnsmasq ;;
+    golang-go) has_program go ;;
+    libboost-context-dev) has_header boost/context/detail/fcontext.hpp ;;
+    libexpected-dev) has_header tl/expected.hpp ;;
+    libfmt-dev) has_header fmt/format.h ;;
+    libgmock-dev) has_header gmock/gmock.h ;;
+    libgtest-dev) has_header gtest/gtest.h ;;
+    librapidcheck-dev) has_header rapidcheck.h ;;
+    liburing-dev) has_header liburing.h ;;
+    lib* | python3-*) true ;; # No way to tell; whatever needs it will say so.
+    *) has_program "$1" ;;
+  esac
+}
+
+apt_as_root() {
+  local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@")
+  if ((EUID == 0)); then
+    "${command[@]}"
+  elif has_program sudo; then
+    sudo "${command[@]}"
+  else
+    echo "There is no sudo here. As root, run: apt-get $*"
+    return 1
+  fi
+} >&2
+
+# One broken source fails the update, yet the others may have all that is needed.
+update_package_lists() { apt_as_root update || echo "Going on with the package lists as they are." >&2; }
+
+# need_packages PACKAGE...
+# On Debian 12, installs those that are missing. Elsewhere it only names them, as they may be somewhere that
+# it does not look.
+need_packages() {
+  local package missing=() is_present=has_equivalent
+  if on_debian_12; then is_present=is_installed; fi
+  for package in "$@"; do
+    "$is_present" "$package" || missing+=("$package")
+  done
+  if ((${#missing[@]} == 0)); then return 0; fi
+
+  if on_debian_12; then
+    echo "Installing missing packages: ${missing[*]}"
+    update_package_lists
+    apt_as_root install --yes --no-install-recommends "${missing[@]}"
+  else
+    echo "This is not Debian 12, so nothing is installed for you. By their Debian names, these seem to be" \
+      "missing: ${missing[*]}"
+  fi
+} >&2
+
+# need_unpacked PROGRAM PACKAGE...
+# For a server whose package would enable a system service: unless the machine has PROGRAM, unpacks the
+# packages into build/servers, where the tests look. Get the libraries that it needs with need_packages.
+need_unpacked() {
+  local program=$1 folder=$project_root/build/servers
+  shift
+  if has_program "$program" || [[ -x $folder/usr/bin/$program || -x $folder/usr/sbin/$program ]]; then
+    return 0
+  fi
+  if ! on_debian_12; then
+    need_packages "$program"
+    return
+  fi
+
+  echo "Unpacking into $folder: $*"
+  mkdir -p "$folder" || return
+  (
+    downloads=$(mktemp --directory) && cd "$downloads" || exit
+    trap 'rm -rf "$downloads"' EXIT
+    if ((EUID == 0)); then chown _apt .; fi # apt downloads as that user.
+    apt-get -qq download "$@" 2>/dev/null || { update_package_lists && apt-get -qq download "$@"; } || exit
+    for archive in ./*.deb; do dpkg --extract "$archive" "$folder" || exit; done
+  )
+} >&2
