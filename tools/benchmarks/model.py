@@ -1,0 +1,57 @@
+"""What an entry of the scenario table consists of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+OURS = "micro_thread"
+GO = "go"
+
+Samples = dict[str, list[float]]
+"""Each contender's figures, one a round."""
+
+
+class BenchError(Exception):
+    """A program could not be built, or did not give its figure."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A bound on one contender's median, which is better when lower."""
+
+    bound: float
+    peer: str | None = None
+    """The bound is on the ratio to this contender. With none, it is in the scenario's unit."""
+    ahead: bool = False
+    """The peer must take at least `bound` times as much. Otherwise `subject` may take at most `bound`."""
+    subject: str = OURS
+
+    def reached(self, medians: Mapping[str, float]) -> float | None:
+        """The figure to hold against the bound, or None if a contender did not run."""
+        ours = medians.get(self.subject)
+        theirs = 1.0 if self.peer is None else medians.get(self.peer)
+        if ours is None or theirs is None:
+            return None
+        return theirs / ours if self.ahead else ours / theirs
+
+    def is_met_by(self, reached: float) -> bool:
+        return reached >= self.bound if self.ahead else reached <= self.bound
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Each contender runs as `bench_NAME CONTENDER WIDTH ITERATIONS [PORT]` and prints one figure.
+
+    The contender `go` runs as `bench_go NAME WIDTH ITERATIONS [PORT]`.
+    """
+
+    name: str
+    figure: str
+    unit: str
+    width: int
+    iterations: int
+    contenders: tuple[str, ...]
+    targets: tuple[Target, ...]
+    backend: tuple[str, ...] = ()
+    """A program and its arguments. It starts afresh for each run, on another core, and prints the PORT."""
+    cores: int = 1
+    """How many cores a contender is pinned to, and how many threads Go gets."""

@@ -1,0 +1,49 @@
+"""The scenario table. To add a scenario, add an entry here and write programs/NAME.cpp."""
+
+from model import GO, OURS, Scenario, Target
+
+SCENARIOS = (
+    Scenario(
+        "switch", "CPU a switch", "ns", width=2, iterations=4_000_000,
+        contenders=(OURS, "micro_thread_fp", "classic", "boost_fiber"),
+        targets=(Target(3.5, "boost_fiber", ahead=True),),
+    ),
+    Scenario(
+        "fanout", "CPU a task", "ns", width=16, iterations=150_000,
+        contenders=(OURS, "classic", "boost_fiber"),
+        targets=(Target(6, "boost_fiber", ahead=True),),
+    ),
+    Scenario(
+        "sleep", "CPU a wake-up", "ns", width=10_000, iterations=50,
+        contenders=(OURS, "boost_fiber"),
+        targets=(Target(2, "boost_fiber", ahead=True),),
+    ),
+    Scenario(
+        "parked", "memory and page tables for each micro-thread", "KiB", width=1_000_000, iterations=1,
+        contenders=(OURS,),
+        targets=(Target(5),),
+    ),
+    Scenario(
+        "tcp_call", "caller's CPU a call", "µs", width=256, iterations=200,
+        backend=("bench_echo_backend", "tcp"),
+        contenders=(OURS, "classic", "plain_calls", "floor", GO),
+        targets=(
+            Target(1.15, "floor"),
+            Target(1.8, GO, ahead=True),
+            Target(1.15, "floor", subject="classic"),
+            Target(1.8, GO, ahead=True, subject="classic"),
+        ),
+    ),
+    Scenario(
+        "udp_call", "caller's CPU a call", "µs", width=256, iterations=200,
+        backend=("bench_echo_backend", "udp"),
+        contenders=(OURS, "plain_calls", "floor", GO),
+        targets=(Target(1.25, "floor"), Target(2, GO, ahead=True)),
+    ),
+    Scenario(
+        "lone_call", "round trip", "µs", width=1, iterations=10_000,
+        backend=("bench_echo_backend", "tcp"),
+        contenders=(OURS, "epoll"),
+        targets=(Target(1.1, "epoll"),),
+    ),
+)
