@@ -1,1 +1,10 @@
+# Just enough of each wire protocol for the examples.
+add_library(example_protocols STATIC protocols/dns.cpp protocols/resp.cpp)
+mt_own_target(example_protocols)
+target_include_directories(example_protocols PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(example_protocols PUBLIC MicroThread::micro_thread)
 
+mt_add_program(demo demo.cpp)
+mt_add_program(classic_tasks classic/tasks.cpp)
+mt_add_program(redis_and_dns redis_and_dns.cpp)
+target_link_libraries(redis_and_dns PRIVATE example_protocols)
