@@ -1,0 +1,94 @@
+#include <gmock/gmock.h>
+#include <micro_thread/client/tcp.h>
+#include <micro_thread/sched/run.h>
+#include <sys/resource.h>
+
+#include "eventually.h"
+#include "protocols/resp.h"
+#include "server_kinds.h"
+
+namespace servers {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+/// Runs an example, checks its exit code, and returns what it wrote.
+std::string run_example(Command command, int expected_status) {
+  command.front() = fmt::format("{}/{}", EXAMPLES_DIR, command.front());
+  ChildProcess example(std::move(command));
+  EXPECT_EQ(example.wait(), expected_status) << example.output();
+  return example.output();
+}
+
+TEST(Examples, TheDemoGetsEveryReplyButTheSlowOne) {
+  const std::string output = run_example({"demo"}, 0);
+  for (const char* name : {"users/tcp", "prices/udp", "stock/udp"})
+    EXPECT_THAT(output, ContainsRegex(fmt::format("{0} [^\n]* ok +{0} says hello\n", name)));
+  EXPECT_THAT(output, ContainsRegex("reviews/tcp [^\n]* failed [^\n]*Deadline passed"));
+  EXPECT_THAT(output, ContainsRegex("Total: [0-9]+ms"));
+}
+
+TEST(Examples, TheClassicTasksEachGetTheirOwnReply) {
+  EXPECT_EQ(run_example({"classic_tasks"}, 0),
+            "one -> ONE (result 0)\ntwo -> TWO (result 0)\nthree -> THREE (result 0)\n");
+}
+
+TEST(Examples, RedisAndDnsShowsItsUsage) {
+  EXPECT_THAT(run_example({"redis_and_dns"}, 2), HasSubstr("usage: redis_and_dns"));
+}
+
+TEST(Examples, RedisAndDnsNamesMalformedAddresses) {
+  const std::string output = run_example({"redis_and_dns", "127.0.0.1", "127.0.0.1:99999"}, 1);
+  EXPECT_THAT(output, ContainsRegex("redis: [^\n]*127.0.0.1: Malformed address"));
+  EXPECT_THAT(output, ContainsRegex("dns: [^\n]*127.0.0.1:99999: Malformed address"));
+}
+
+class RedisAndDns : public testing::Test {
+ protected:
+  void SetUp() override {
+    need_server(redis);
+    need_server(dnsmasq);
+  }
+};
+
+TEST_F(RedisAndDns, EveryReplyIsRightWithinTheUsualDescriptorLimit) {
+  rlimit descriptors{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &descriptors), 0);
+  descriptors.rlim_cur = std::min<rlim_t>(descriptors.rlim_cur, 1024);
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &descriptors), 0);
+
+  mt::run([] {
+    const ServerProcess cache(redis);
+    const ServerProcess names(dnsmasq);
+    const std::string by_name = fmt::format("localhost:{}", cache.address().port());
+    const std::string output = run_example({"redis_and_dns", by_name, names.address().to_string()}, 0);
+    EXPECT_THAT(output, HasSubstr("redis: 1000 of 1000 replies are right"));
+    EXPECT_THAT(output, HasSubstr("dns: 1000 of 1000 replies are right"));
+    EXPECT_THAT(output, ContainsRegex("pool: [0-9]{1,3} sockets opened"));
+  });
+}
+
+TEST_F(RedisAndDns, AWrongReplyFailsTheRun) {
+  mt::run([] {
+    const ServerProcess cache(redis);
+    const ServerProcess names(dnsmasq);
+    const std::string forbid_echo = resp::command({"ACL", "SETUSER", "default", "-echo"});
+    ASSERT_EQ(mt::tcp_sendrcv(cache.address(), forbid_echo, resp::framing(), patience).value(), "+OK\r\n");
+    EXPECT_THAT(run_example({"redis_and_dns", cache.address().to_string(), names.address().to_string()}, 1),
+                HasSubstr("ECHO did not return its argument"));
+  });
+}
+
+TEST_F(RedisAndDns, ADeadServerIsNamedWithTheCause) {
+  mt::run([] {
+    ServerProcess cache(redis);
+    const ServerProcess names(dnsmasq);
+    cache.kill();
+    EXPECT_THAT(run_example({"redis_and_dns", cache.address().to_string(), names.address().to_string()}, 1),
+                HasSubstr(fmt::format("redis: connect {}: Connection refused", cache.address())));
+  });
+}
+
+}  // namespace
+}  // namespace servers
