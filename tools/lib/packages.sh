@@ -4,9 +4,13 @@
 # shellcheck source=tools/lib/build.sh
 source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
 
-# What the library needs.
-# shellcheck disable=SC2034  # The scripts that source this file use it.
-build_packages=(g++ cmake ninja-build pkg-config libboost-context-dev libfmt-dev libexpected-dev liburing-dev)
+# What it takes to compile the library, and what the tests and the benchmarks add to that.
+# shellcheck disable=SC2034  # The scripts that source this file use them.
+{
+  build_packages=(g++ cmake ninja-build pkg-config libboost-context-dev libfmt-dev libexpected-dev liburing-dev)
+  test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
+  benchmark_packages=(libboost-fiber-dev)
+}
 
 on_debian_12() {
   grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
@@ -26,6 +30,7 @@ has_equivalent() {
     dnsmasq-base) has_program dnsmasq ;;
     golang-go) has_program go ;;
     libboost-context-dev) has_header boost/context/detail/fcontext.hpp ;;
+    libboost-fiber-dev) has_header boost/fiber/fiber.hpp ;;
     libexpected-dev) has_header tl/expected.hpp ;;
     libfmt-dev) has_header fmt/format.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
