@@ -1,0 +1,33 @@
+# Each test is a script that uses the library as another project would. common.sh says what they are given.
+set(environment
+  CMAKE=${CMAKE_COMMAND}
+  CXX=${CMAKE_CXX_COMPILER}
+  SOURCE_DIR=${PROJECT_SOURCE_DIR}
+  WORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/work)
+
+function(add_packaging_test name script)
+  cmake_parse_arguments(PARSE_ARGV 2 test "" "" "ARGS;PROPERTIES")
+  add_test(NAME packaging.${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${test_ARGS})
+  set_tests_properties(packaging.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS packaging TIMEOUT 1800
+                       SKIP_RETURN_CODE 77 ${test_PROPERTIES})
+endfunction()
+
+function(add_user_tests installation)
+  foreach(way find_package pkg_config)
+    add_packaging_test(${installation}.${way} use_${way}.sh ARGS ${installation}
+                       PROPERTIES FIXTURES_REQUIRED ${installation})
+  endforeach()
+endfunction()
+
+if(MT_INSTALL AND BUILD_SHARED_LIBS)
+  add_packaging_test(shared.install install_shared.sh ARGS ${PROJECT_BINARY_DIR} PROPERTIES FIXTURES_SETUP shared)
+  add_user_tests(shared)
+endif()
+
+# These two build the library again. They take turns, so that the second finds the first's objects in ccache.
+add_packaging_test(static.install_without_tests install_static.sh
+                   PROPERTIES FIXTURES_SETUP static RESOURCE_LOCK nested_build)
+add_packaging_test(fetch_content_without_liburing use_fetch_content.sh PROPERTIES RESOURCE_LOCK nested_build)
+
+add_user_tests(static)
+add_packaging_test(headers_compile_alone headers_alone.sh ARGS static PROPERTIES FIXTURES_REQUIRED static)

@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Sourced by each packaging test. The environment gives CMAKE, CXX, SOURCE_DIR and a scratch WORK_DIR.
+set -euo pipefail
+# shellcheck source=tools/lib/build.sh
+source "$SOURCE_DIR/tools/lib/build.sh"
+
+ccache=$(command -v ccache || true)
+# Copies of the source in different scratch folders then share their objects, new as their files are. That
+# takes Ninja, which runs every compiler in the top build folder.
+if command -v ninja >/dev/null; then export CMAKE_GENERATOR=Ninja; fi
+export CCACHE_BASEDIR=$WORK_DIR CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+skip_without() {
+  command -v "$1" >/dev/null && return
+  echo "Skipped: $1 was not found."
+  exit 77
+}
+
+# enter_scratch NAME: makes an empty folder the working directory.
+enter_scratch() {
+  rm -rf "${WORK_DIR:?}/$1"
+  mkdir -p "$WORK_DIR/$1"
+  cd "$WORK_DIR/$1"
+}
+
+# copy_source FOLDER: the source tree as it is now, without history or build folders.
+copy_source() {
+  mkdir "$1"
+  tar -C "$SOURCE_DIR" --exclude=./.git --exclude=./build --exclude-tag-all=CMakeCache.txt -c . | tar -C "$1" -x
+}
+
+# build_here SOURCE [CMAKE_OPTION...]: unoptimised, as that is much quicker.
+build_here() {
+  "$CMAKE" -S "$1" -B . -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_COMPILER_LAUNCHER="$ccache" \
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON --no-warn-unused-cli "${@:2}"
+  "$CMAKE" --build . --parallel "$(parallel_jobs)"
+}
+
+# install_here BUILD_FOLDER: into ./prefix by way of another name, to show that the tree can move.
+install_here() {
+  # Naming the one component keeps this from overwriting the manifest of a real installation.
+  "$CMAKE" --install "$1" --prefix "$PWD/first_prefix" --component Unspecified >/dev/null
+  mv first_prefix prefix
+}
+
+# installed INSTALLATION FILE_NAME: prints the file's path, or nothing.
+installed() { find "$WORK_DIR/$1/prefix" -name "$2"; }
+
+# use_pkg_config_of INSTALLATION
+use_pkg_config_of() {
+  skip_without pkg-config
+  PKG_CONFIG_PATH=$(dirname "$(installed "$1" mt.pc)")${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+  export PKG_CONFIG_PATH
+}
+
+# check_programs shared|static: runs ./modern and ./classic, and checks how they are linked.
+check_programs() {
+  local program linked
+  [[ $(./modern) == 'hello from a micro-thread' ]] || fail "the C++20 program gave the wrong output"
+  [[ $(./classic) == *'three -> THREE'* ]] || fail "the classic program gave the wrong output"
+  for program in modern classic; do
+    linked=static
+    if [[ $(ldd $program) == *libmt.so* ]]; then linked=shared; fi
+    [[ $linked == "$1" ]] || fail "$program uses a $linked libmt, not a $1 one"
+  done
+}
+
+# build_consumer [CMAKE_OPTION...]: builds the project in consumer/, and checks the flags that reach it.
+build_consumer() {
+  local command
+  build_here "$SOURCE_DIR/tests/packaging/consumer" "$@"
+  command=$(grep '"command":.*modern\.cpp' compile_commands.json)
+  [[ $command == *-fstack-clash-protection* ]] || fail "the user's code has no stack probes: $command"
+  [[ $command != *-Wconversion* ]] || fail "the library's warnings reach the user's code: $command"
+}

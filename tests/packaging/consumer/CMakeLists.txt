@@ -1,0 +1,16 @@
+# A user's project. It fetches the library if it is given a REPOSITORY, and otherwise finds an installed one.
+cmake_minimum_required(VERSION 3.25)
+project(Consumer LANGUAGES CXX)
+
+if(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(MicroThread GIT_REPOSITORY ${REPOSITORY} GIT_TAG main SOURCE_DIR ${PROJECT_BINARY_DIR}/source)
+  FetchContent_MakeAvailable(MicroThread)
+else()
+  find_package(MicroThread 0.1 REQUIRED)
+endif()
+
+add_executable(modern modern.cpp)
+target_link_libraries(modern PRIVATE MicroThread::micro_thread)
+add_executable(classic ../../../examples/classic/tasks.cpp)
+target_link_libraries(classic PRIVATE MicroThread::micro_thread)

@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Every header of the installation $1 compiles alone, and brings in nothing that is private to the library.
+# shellcheck source=tests/packaging/common.sh
+source "$(dirname "$0")/common.sh"
+
+use_pkg_config_of "$1"
+include_dir=$WORK_DIR/$1/prefix/include
+enter_scratch headers
+[[ -z $(installed "$1" internal) ]] || fail "private headers were installed"
+[[ -f $include_dir/micro_thread/micro_thread.h ]] || fail "micro_thread.h was not installed"
+
+# compile_alone HEADER FORBIDDEN_INCLUDES FLAG...
+compile_alone() {
+  local header=$1 forbidden=$2 unit
+  shift 2
+  unit=${header//\//_}$1
+  printf '#include <%s>\n' "$header" "$header" >"$unit.cpp" # Twice, to try its guard.
+  ${ccache:+"$ccache"} "$CXX" -Wall -Wextra -Wpedantic -Werror "$@" -MD -c "$unit.cpp" -o "$unit.o" ||
+    fail "$header does not compile alone with $1"
+  if grep -E "$forbidden" "$unit.d"; then fail "$header includes the files above"; fi
+}
+
+# shellcheck disable=SC2162  # pkg-config escapes spaces with backslashes.
+read -a cflags <<<"$(pkg-config --cflags mt)"
+while read -r header; do
+  compile_alone "$header" '/boost/|/liburing' -std=c++20 "${cflags[@]}"
+done < <(find "$include_dir" -name '*.h' -not -path '*/micro_thread/classic/*' -printf '%P\n')
+
+for header in "$include_dir"/micro_thread/classic/*.h; do
+  for standard in c++98 c++20; do
+    # mt_time_ms returns long long, which C++98 has only as an extension.
+    compile_alone "${header##*/}" '/boost/|/fmt/|/tl/' -std=$standard -Wno-long-long \
+      -I"$include_dir/micro_thread/classic"
+  done
+done

@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# find_package gives a target that builds working programs from the installation $1.
+# shellcheck source=tests/packaging/common.sh
+source "$(dirname "$0")/common.sh"
+
+prefix=$WORK_DIR/$1/prefix
+enter_scratch "$1_find_package"
+build_consumer -DMicroThread_ROOT="$prefix"
+grep -qF "MicroThread_DIR:PATH=$prefix/" CMakeCache.txt || fail "another installation was found"
+check_programs "$1"
