@@ -20,7 +20,8 @@ function(add_user_tests installation)
 endfunction()
 
 if(MT_INSTALL AND BUILD_SHARED_LIBS)
-  add_packaging_test(shared.install install_shared.sh ARGS ${PROJECT_BINARY_DIR} PROPERTIES FIXTURES_SETUP shared)
+  add_packaging_test(shared.install install_shared.sh ARGS ${PROJECT_BINARY_DIR}
+                     PROPERTIES FIXTURES_SETUP shared)
   add_user_tests(shared)
 endif()
 

@@ -31,7 +31,8 @@ enter_scratch() {
 # copy_source FOLDER: the source tree as it is now, without history or build folders.
 copy_source() {
   mkdir "$1"
-  tar -C "$SOURCE_DIR" --exclude=./.git --exclude=./build --exclude-tag-all=CMakeCache.txt -c . | tar -C "$1" -x
+  tar -C "$SOURCE_DIR" --exclude=./.git --exclude=./build --exclude-tag-all=CMakeCache.txt -c . |
+    tar -C "$1" -x
 }
 
 # build_here SOURCE [CMAKE_OPTION...]: unoptimised, as that is much quicker.

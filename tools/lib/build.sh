@@ -17,7 +17,7 @@ parallel_jobs() {
 # configure_preset NAME
 configure_preset() {
   local launcher=${CMAKE_CXX_COMPILER_LAUNCHER-$(command -v ccache || true)}
-  cmake -S "$project_root" --preset "$1" --log-level=NOTICE -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" >/dev/null
+  cmake -S "$project_root" --preset "$1" -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" >/dev/null
 }
 
 # build_preset NAME [TARGET...]

@@ -7,7 +7,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
 # What it takes to compile the library, and what the tests and the benchmarks add to that.
 # shellcheck disable=SC2034  # The scripts that source this file use them.
 {
-  build_packages=(g++ cmake ninja-build pkg-config libboost-context-dev libfmt-dev libexpected-dev liburing-dev)
+  build_packages=(g++ cmake ninja-build pkg-config
+    libboost-context-dev libfmt-dev libexpected-dev liburing-dev)
   test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
   benchmark_packages=(libboost-fiber-dev)
 }
@@ -20,7 +21,9 @@ has_program() { PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null; }
 
 has_header() { "${CXX:-c++}" -std=c++20 -E -x c++ - <<<"#include <$1>" &>/dev/null; }
 
-is_installed() { dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed; }
+is_installed() {
+  dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
 
 # Whether a system that names its packages differently has what this Debian package provides.
 has_equivalent() {

@@ -4,7 +4,8 @@ project(Consumer LANGUAGES CXX)
 
 if(REPOSITORY)
   include(FetchContent)
-  FetchContent_Declare(MicroThread GIT_REPOSITORY ${REPOSITORY} GIT_TAG main SOURCE_DIR ${PROJECT_BINARY_DIR}/source)
+  FetchContent_Declare(MicroThread GIT_REPOSITORY ${REPOSITORY} GIT_TAG main
+                       SOURCE_DIR ${PROJECT_BINARY_DIR}/source)
   FetchContent_MakeAvailable(MicroThread)
 else()
   find_package(MicroThread 0.1 REQUIRED)
