@@ -28,7 +28,7 @@ constexpr auto call_timeout = 10s;
 using Call = mt::Result<void> (*)(const mt::Endpoint& server, int number);
 
 mt::Error wrong_reply(const mt::Endpoint& server, const char* reason) {
-  return mt::Error(make_error_code(std::errc::bad_message), "check", server.to_string()).with_reason(reason);
+  return mt::Error(std::errc::bad_message, "check", server.to_string()).with_reason(reason);
 }
 
 mt::Result<void> call_redis(const mt::Endpoint& server, int number) {

@@ -13,7 +13,7 @@ target_include_directories(micro_thread PUBLIC
 set_target_properties(micro_thread PROPERTIES
   OUTPUT_NAME mt
   VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}  # Releases keep source compatibility, not the ABI.
   POSITION_INDEPENDENT_CODE ON)
 target_compile_features(micro_thread PUBLIC cxx_std_20)
 

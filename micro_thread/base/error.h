@@ -51,6 +51,9 @@ class Error {
   /// `step` is kept by pointer: pass a literal. `peer` is copied, and cut if it is very long.
   Error(std::error_code code, const char* step, std::string_view peer = {}) noexcept;
 
+  Error(std::errc condition, const char* step, std::string_view peer = {}) noexcept
+      : Error(std::make_error_code(condition), step, peer) {}
+
   /// The failure of a system call.
   static Error from_errno(int number, const char* step, std::string_view peer = {}) noexcept;
 

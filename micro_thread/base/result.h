@@ -36,6 +36,12 @@ class Result : public tl::expected<T, Error> {
   /// By value, so that `for (auto& item : call().value())` does not dangle.
   T value() && { return checked(std::move(*this)); }
 
+  /// Whether it failed with `code`, an Errc or a `std::errc`.
+  template <class Code>
+  [[nodiscard]] bool failed_with(Code code) const noexcept {
+    return !this->has_value() && this->error() == code;
+  }
+
  private:
   template <class Self>
   static decltype(auto) checked(Self&& self) {

@@ -12,8 +12,9 @@ namespace mt {
 
 struct PoolOptions {
   /// Sockets to one peer, for each kind of call. Further callers wait their turn, inside their deadlines.
-  std::size_t max_per_peer = 1024;
-  /// Idle sockets to all peers together. Past this, the one idle longest is closed.
+  std::size_t max_per_peer = 512;
+  /// Idle sockets to all peers together, and never more than half of `ulimit -n`. Past this, or when a call
+  /// finds no descriptor, the one idle longest is closed.
   std::size_t max_idle = 4096;
   /// A socket that is idle this long is closed.
   Duration idle_timeout = std::chrono::minutes(10);

@@ -26,7 +26,7 @@ Result<DatagramSocket> DatagramSocket::adopt(int fd) {
 }
 
 Result<Datagram> DatagramSocket::receive(std::span<char> into, Deadline deadline) {
-  if (!socket_) return Error(Errc::closed, "recv");
+  if (!socket_) return detail::fail_fairly(Error(Errc::closed, "recv"));
   sockaddr_storage sender{};
   iovec bytes{into.data(), into.size()};
   msghdr header = message(&sender, sizeof sender, bytes);
@@ -39,7 +39,7 @@ Result<Datagram> DatagramSocket::receive(std::span<char> into, Deadline deadline
 }
 
 Result<void> DatagramSocket::send_to(const Endpoint& peer, std::string_view bytes, Deadline deadline) {
-  if (!socket_) return Error(Errc::closed, "send");
+  if (!socket_) return detail::fail_fairly(Error(Errc::closed, "send"));
   iovec payload{const_cast<char*>(bytes.data()), bytes.size()};
   msghdr header = message(peer.data(), peer.size(), payload);
   const Result<std::size_t> sent = socket_->perform({IoCall::Kind::sendmsg, &header}, deadline);

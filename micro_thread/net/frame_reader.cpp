@@ -4,8 +4,8 @@
 
 namespace mt {
 
-Result<std::string_view> FrameReader::next(Deadline deadline) {
-  if (!stream_.socket_) return Error(Errc::closed, "recv");
+Result<std::string_view> FrameReader::next(Deadline deadline) & {
+  if (!stream_.socket_) return detail::fail_fairly(Error(Errc::closed, "recv"));
   const Result<std::size_t> length = detail::read_frame(*stream_.socket_, buffer_, framing_, deadline);
   if (!length) return length.error();
   const std::string_view frame = buffer_.pending().substr(0, *length);

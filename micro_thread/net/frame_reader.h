@@ -14,7 +14,7 @@ class FrameReader {
 
   /// The next whole frame, valid until the next call. At the end it fails with `Errc::end_of_stream`.
   /// A timeout loses nothing: call again to go on. A malformed or oversized frame fails every later call.
-  [[nodiscard]] Result<std::string_view> next(Deadline deadline = {});
+  [[nodiscard]] Result<std::string_view> next(Deadline deadline = {}) &;
 
   /// What has been read but not yet returned. After `end_of_stream`, this is the unfinished frame.
   [[nodiscard]] std::string_view pending() const noexcept { return buffer_.pending(); }

@@ -12,7 +12,7 @@ Result<Listener> Listener::adopt(int fd) {
 }
 
 Result<Stream> Listener::accept(Deadline deadline) {
-  if (!socket_) return Error(Errc::closed, "accept");
+  if (!socket_) return detail::fail_fairly(Error(Errc::closed, "accept"));
   sockaddr_storage peer{};
   msghdr header{};
   header.msg_name = &peer;

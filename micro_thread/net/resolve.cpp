@@ -24,16 +24,24 @@ Result<std::vector<Endpoint>> look_up(const std::string& host, std::uint16_t por
   return found;
 }
 
+detail::OffloadPool& resolver_pool() {
+  static detail::OffloadPool& pool = detail::OffloadPool::create({});
+  return pool;
+}
+
 }  // namespace
+
+Result<void> configure_resolver(const OffloadOptions& options) { return resolver_pool().configure(options); }
 
 Result<std::vector<Endpoint>> resolve(std::string_view address, Deadline deadline) {
   if (!detail::names_a_host(address)) {
     return Endpoint::parse(address).map([](const Endpoint& endpoint) { return std::vector{endpoint}; });
   }
   const detail::HostAndPort parts = *detail::split_address(address);
-  static detail::OffloadPool& pool = detail::OffloadPool::create({});
+
   auto work = [host = std::string(parts.host), port = parts.port] { return look_up(host, port); };
-  auto found = detail::run_on<decltype(work)>(pool, std::move(work), deadline, detail::OnInterrupt::abandon);
+  auto found = detail::run_on<decltype(work)>(resolver_pool(), std::move(work), deadline,
+                                              detail::OnInterrupt::abandon);
   if (!found) return found.error().with_step("resolve").with_peer(address);
   return found;
 }

@@ -15,32 +15,33 @@ Result<Stream> Stream::adopt(int fd) {
 Result<void> Stream::connect(const Endpoint& peer, Deadline deadline) {
   close();
   Result<detail::SocketPointer> opened = detail::open_socket(peer, SOCK_STREAM);
-  if (!opened) return opened.error();
+  if (!opened) return detail::fail_fairly(opened.error());
   socket_ = std::move(*opened);
   Result<void> connected = detail::connect_socket(*socket_, deadline);
   // After `closed`, this object may be gone or connecting anew.
-  if (!connected && connected.error() != Errc::closed) close();
-  return connected;
+  if (connected || connected.error() == Errc::closed) return connected;
+  close();
+  return detail::fail_fairly(connected.error());
 }
 
 Result<std::size_t> Stream::read_some(std::span<char> into, Deadline deadline) {
-  if (!socket_) return Error(Errc::closed, "recv");
+  if (!socket_) return detail::fail_fairly(Error(Errc::closed, "recv"));
   if (into.empty()) return Error::from_errno(EINVAL, "recv").with_reason("the buffer is empty");
   return socket_->perform({IoCall::Kind::recv, into.data(), into.size()}, deadline);
 }
 
 Result<std::size_t> Stream::write_some(std::string_view bytes, Deadline deadline) {
-  if (!socket_) return Error(Errc::closed, "send");
+  if (!socket_) return detail::fail_fairly(Error(Errc::closed, "send"));
   return socket_->perform({IoCall::Kind::send, bytes.data(), bytes.size()}, deadline);
 }
 
 Result<void> Stream::write_all(std::string_view bytes, Deadline deadline) {
-  if (!socket_) return Error(Errc::closed, "send");
+  if (!socket_) return detail::fail_fairly(Error(Errc::closed, "send"));
   return detail::write_all(*socket_, bytes, deadline);
 }
 
 Result<void> Stream::shutdown_write() {
-  if (!socket_) return Error(Errc::closed, "shutdown");
+  if (!socket_) return detail::fail_fairly(Error(Errc::closed, "shutdown"));
   // As the writer, so that it cannot overtake a write that waits for the end of the round.
   const detail::Socket::Claim claim(*socket_, true);
   if (claim.refusal()) return socket_->error(claim.refusal(), "shutdown");

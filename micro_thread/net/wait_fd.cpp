@@ -70,19 +70,18 @@ struct FdWatches final : Attachment {
 
 Result<std::uint32_t> wait_events(int fd, std::uint32_t events, Deadline deadline, const char* step) {
   Scheduler* scheduler = Scheduler::current();
-  if (scheduler == nullptr) return no_scheduler(step);
-  if (scheduler->running().sees_cancel()) return Error(Errc::cancelled, step);
-  if (std::min(deadline.time(), scheduler->running().deadline) < scheduler->recent_time())
-    return Error(Errc::timed_out, step);
+  const bool late = scheduler != nullptr &&
+                    std::min(deadline.time(), scheduler->running().deadline) < scheduler->recent_time();
+  if (auto begun = begin_wait(step); !begun) return begun.error();
+  if (late)
+    return Error(Errc::timed_out, step);  // Judged before any yield, so that a timeout of zero tries once.
   events &= EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP;
 
   FdWaiter waiter(scheduler->running(), events);
   FdWatch& watch = scheduler->attachment<FdWatches>().by_number.try_emplace(fd, *scheduler, fd).first->second;
   const int error = watch.add(waiter);
-  if (error == EPERM) {  // epoll refuses regular files, which never block.
-    scheduler->yield_if_greedy();
-    return events & (EPOLLIN | EPOLLOUT);
-  }
+  if (error == EPERM)
+    return events & (EPOLLIN | EPOLLOUT);  // epoll refuses regular files, which never block.
   if (error == EBUSY)
     return Error::from_errno(error, step).with_reason("a socket object owns the descriptor");
   if (error != 0) return Error::from_errno(error, step);

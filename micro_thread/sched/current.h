@@ -36,7 +36,8 @@ Result<void> sleep(std::chrono::duration<Rep, Period> span) noexcept {
 [[nodiscard]] std::string_view current_name() noexcept;
 
 /// Binds every wait of this micro-thread, and of the joined children that it spawns, while the scope lives.
-/// It can only bring the deadline forward. Keep it on the stack.
+/// It can only bring the deadline forward. `Task::join` and a plain `Mutex::lock` cannot report a deadline,
+/// so they ignore it. Keep it on the stack.
 class [[nodiscard]] DeadlineScope {
  public:
   explicit DeadlineScope(Deadline deadline) noexcept;
@@ -50,7 +51,8 @@ class [[nodiscard]] DeadlineScope {
 };
 
 /// For clean-up code: while it lives, cancellation is held back and `deadline` replaces the inherited one.
-/// Children spawned meanwhile are covered too. Keep it on the stack.
+/// Children spawned meanwhile are covered too, unless they join a TaskGroup that was already running. Keep it
+/// on the stack.
 class [[nodiscard]] Shield {
  public:
   explicit Shield(Deadline deadline = {}) noexcept;

@@ -1,16 +1,18 @@
 #include <micro_thread/sync/condition_variable.h>
 
 #include <micro_thread/base/detail/check.h>
+#include <micro_thread/sched/current.h>
 #include <micro_thread/sync/internal/waiter.h>
 
 namespace mt {
+namespace {
+constexpr const char* what = "wait for a condition";
+}  // namespace
 
 Result<void> ConditionVariable::wait(std::unique_lock<Mutex>& lock, Deadline deadline) noexcept {
-  constexpr const char* what = "wait for a condition";
   detail::check(lock.owns_lock(), "ConditionVariable::wait needs the lock to be held");
   detail::Scheduler* scheduler = detail::Scheduler::current();
   if (scheduler == nullptr) return detail::no_scheduler(what);
-  if (scheduler->running().sees_cancel()) return Error(Errc::cancelled, what);
 
   detail::Waiter waiter(*scheduler);
   detail::ObjectLock list_lock = detail::lock_object(this);
@@ -21,6 +23,13 @@ Result<void> ConditionVariable::wait(std::unique_lock<Mutex>& lock, Deadline dea
   if (list_lock) list_lock.unlock();
   lock.mutex()->lock();
   if (wake != detail::Wake::ready) return detail::wake_error(wake, what);
+  return {};
+}
+
+Result<void> ConditionVariable::wait_and_check(std::unique_lock<Mutex>& lock, Deadline deadline) noexcept {
+  if (auto woken = wait(lock, deadline); !woken) return woken;
+  if (auto running = check_interrupted(); !running) return running.error().with_step(what);
+  if (deadline.passed()) return Error(Errc::timed_out, what);
   return {};
 }
 

@@ -18,8 +18,8 @@ class ConditionVariable {
   /// Waits until `ready()` holds. It fails only if that is still false.
   template <std::predicate Predicate>
   [[nodiscard]] Result<void> wait(std::unique_lock<Mutex>& lock, Predicate ready, Deadline deadline = {}) {
-    while (!ready()) {
-      if (auto woken = wait(lock, deadline); !woken && !ready()) return woken;
+    for (Result<void> woken; !ready(); woken = wait_and_check(lock, deadline)) {
+      if (!woken) return woken;
     }
     return {};
   }
@@ -28,6 +28,9 @@ class ConditionVariable {
   void notify_all() noexcept;
 
  private:
+  /// Also fails after a notification, so that a stream of them cannot outlast a deadline or a cancel.
+  Result<void> wait_and_check(std::unique_lock<Mutex>& lock, Deadline deadline) noexcept;
+
   detail::WaitList waiters_;
 };
 

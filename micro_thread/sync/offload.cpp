@@ -15,8 +15,6 @@ Result<void> detail::run_job(OffloadPool& pool, std::unique_ptr<OffloadJob>& job
 }
 
 Result<void> configure_offload(const OffloadOptions& options) {
-  if (options.max_threads == 0)
-    return Error::from_errno(EINVAL, "configure offload").with_reason("max_threads is zero");
   return detail::default_offload_pool().configure(options);
 }
 

@@ -12,6 +12,8 @@ namespace mt {
 /// Joined children that each give a `Result<T>`, numbered from 0 in the order of spawning. Every wait, and
 /// the destructor, returns only when all have ended, so tasks may borrow whatever outlives the group. A wait
 /// then rethrows the first exception of a task; that task's own outcome is `Errc::threw`.
+/// A wait that meets a deadline or a cancel cancels the tasks, joins them, and fails with that cause.
+///
 /// Use a group on one scheduler. It keeps every outcome, so it suits one request, not a server's life.
 template <class T = void>
 class TaskGroup {
@@ -40,17 +42,20 @@ class TaskGroup {
     return started;
   }
 
-  void wait_all() { core_.wait_all(); }
+  /// Succeeds if all tasks ended in time, whatever their outcomes.
+  Result<void> wait_all(Deadline deadline = {}) { return core_.wait_all(deadline); }
 
   /// Waits for the first success, cancels the rest, and returns its number. If all fail, gives the first
   /// error.
-  [[nodiscard]] Result<std::size_t> wait_first() {
-    return wait_any(1).map([](const std::vector<std::size_t>& winners) { return winners.front(); });
+  [[nodiscard]] Result<std::size_t> wait_first(Deadline deadline = {}) {
+    return wait_any(1, deadline).map([](const std::vector<std::size_t>& winners) { return winners.front(); });
   }
 
   /// Waits for `count` successes, cancels the rest, and returns their numbers in the order of ending.
   /// As soon as that many cannot succeed any more, it gives the first error.
-  [[nodiscard]] Result<std::vector<std::size_t>> wait_any(std::size_t count) { return core_.wait_any(count); }
+  [[nodiscard]] Result<std::vector<std::size_t>> wait_any(std::size_t count, Deadline deadline = {}) {
+    return core_.wait_any(count, deadline);
+  }
 
   /// Cancels the tasks that are still running, without waiting.
   void cancel() noexcept { core_.scope().cancel(); }

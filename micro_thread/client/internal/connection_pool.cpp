@@ -1,9 +1,12 @@
 #include <micro_thread/client/internal/connection_pool.h>
 
+#include <sys/resource.h>
+
 namespace mt::detail {
 
 ConnectionPool::ConnectionPool(Scheduler& scheduler) noexcept : scheduler_(scheduler) {
   ring = [](Alarm& alarm) noexcept { static_cast<ConnectionPool&>(alarm).expire(); };
+  configure({});
 }
 
 ConnectionPool::~ConnectionPool() {
@@ -14,6 +17,9 @@ ConnectionPool::~ConnectionPool() {
 void ConnectionPool::configure(const PoolOptions& options) noexcept {
   options_ = options;
   options_.idle_timeout = std::max(options.idle_timeout, Duration::zero());
+  if (rlimit descriptors{}; ::getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+    options_.max_idle = std::min<std::size_t>(options.max_idle, descriptors.rlim_cur / 2);
+  }
   for (auto& [key, peer] : peers_) {
     while (peer.in_use < options_.max_per_peer && !peer.waiters.empty()) {
       ++peer.in_use;
@@ -147,15 +153,20 @@ void ConnectionPool::deposit(const PeerKey& key, std::unique_ptr<Connection> con
 void ConnectionPool::expire() noexcept {
   scheduler_.timers().cancel(*this);
   while (!idle_by_age_.empty()) {
-    Connection& oldest = idle_by_age_.front();
-    const TimePoint end = saturating_add(oldest.idle_since, options_.idle_timeout);
+    const TimePoint end = saturating_add(idle_by_age_.front().idle_since, options_.idle_timeout);
     if (end > scheduler_.recent_time() && stats_.idle <= options_.max_idle) {
       scheduler_.timers().arm(*this, end);
       return;
     }
-    ++stats_.expired;
-    close_idle(oldest);
+    close_oldest();
   }
+}
+
+bool ConnectionPool::close_oldest() noexcept {
+  if (idle_by_age_.empty()) return false;
+  ++stats_.expired;
+  close_idle(idle_by_age_.front());
+  return true;
 }
 
 }  // namespace mt::detail

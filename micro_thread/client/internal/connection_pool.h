@@ -59,6 +59,8 @@ class ConnectionPool final : public Attachment, Alarm {
   void deposit(const PeerKey& key, std::unique_ptr<Connection> connection);
 
   void discard_idle(Connection& connection) noexcept;
+  /// Closes the connection that has been idle longest. False if none is idle.
+  bool close_oldest() noexcept;
 
  private:
   Peer& find(const PeerKey& key);

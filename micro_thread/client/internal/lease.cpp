@@ -4,11 +4,26 @@
 #include <micro_thread/net/internal/socket_ops.h>
 
 namespace mt::detail {
+namespace {
+
+/// Calls `open`, closing idle connections for as long as it fails for want of descriptors.
+template <class Open>
+auto making_room(Open open) {
+  while (true) {
+    auto opened = open();
+    const bool starved = !opened && (opened.error() == std::errc::too_many_files_open ||
+                                     opened.error() == std::errc::too_many_files_open_in_system);
+    if (!starved || !Scheduler::current()->attachment<ConnectionPool>().close_oldest()) return opened;
+  }
+}
+
+}  // namespace
 
 Result<void> Lease::acquire(bool pooled, Deadline deadline) {
   Scheduler* scheduler = Scheduler::current();
   if (scheduler == nullptr) return with_peer(no_scheduler("socket"), key_.endpoint);
   const MicroThread& caller = scheduler->running();
+  scheduler->yield_if_greedy();
   if (caller.sees_cancel()) return with_peer(Error(Errc::cancelled, "connect"), key_.endpoint);
   const TimePoint time = now();
   if (std::min(deadline.time(), caller.deadline) <= time)
@@ -29,7 +44,8 @@ Result<void> Lease::reconnect(Deadline deadline) {
   if (peer_ != nullptr && connection_ != nullptr) ++peer_->pool.stats().discarded;
   connection_.reset();
   reused_ = false;
-  Result<std::unique_ptr<Connection>> opened = Connection::open(key_.endpoint, key_.lane, deadline);
+  Result<std::unique_ptr<Connection>> opened =
+      making_room([&] { return Connection::open(key_.endpoint, key_.lane, deadline); });
   if (!opened) return opened.error();
   connection_ = std::move(*opened);
   if (peer_ != nullptr) ++peer_->pool.stats().opened;
@@ -54,7 +70,7 @@ Result<UniqueFd> lend_descriptor(const Endpoint& peer) {
     return idle->socket->release();
   }
   ++pool.stats().opened;
-  return open_descriptor(peer, SOCK_STREAM);
+  return making_room([&] { return open_descriptor(peer, SOCK_STREAM); });
 }
 
 void take_back_descriptor(const Endpoint& peer, UniqueFd fd) {

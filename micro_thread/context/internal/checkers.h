@@ -10,6 +10,7 @@ extern "C" {
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom, std::size_t size);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** bottom, std::size_t* size);
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* start, std::size_t size);
+[[gnu::weak]] void* __asan_addr_is_in_fake_stack(void* fake_stack, void* address, void** begin, void** end);
 [[gnu::weak]] void __lsan_register_root_region(const void* start, std::size_t size);
 [[gnu::weak]] void __lsan_ignore_object(const void* object);
 [[gnu::weak]] void* __tsan_get_current_fiber();

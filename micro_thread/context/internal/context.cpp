@@ -62,7 +62,7 @@ Switcher::Switcher(Context& root, Entry entry) noexcept
       sanitized_(under_asan() || under_tsan()) {
   this_switcher = this;
   root.stack = Stack::of_this_thread();
-  if (under_tsan()) root.tsan_fiber = __tsan_get_current_fiber();
+  if (under_tsan()) root.sanitizer_state = __tsan_get_current_fiber();
   raise_inexact_flag();
 }
 
@@ -70,7 +70,7 @@ void Switcher::prepare(Context& context, std::size_t offset) const noexcept {
   const Stack& stack = context.stack;
   if (sanitized_) [[unlikely]] {
     if (under_asan()) __asan_unpoison_memory_region(stack.bottom, stack.size);
-    if (under_tsan()) context.tsan_fiber = __tsan_create_fiber(0);
+    if (under_tsan()) context.sanitizer_state = __tsan_create_fiber(0);
   }
   context.resume_point =
       fcontext::make_fcontext(stack.top() - offset, stack.size - offset, ContextStart::run);
@@ -86,18 +86,17 @@ void Switcher::jump(void* resume_point, Context* from) noexcept {
 }
 
 void Switcher::sanitized_jump(Context& from, Context& to, bool last) noexcept {
-  void* fake_stack = nullptr;
   void* const resume_point = to.resume_point;
   if (under_asan())
-    __sanitizer_start_switch_fiber(last ? nullptr : &fake_stack, to.stack.bottom, to.stack.size);
+    __sanitizer_start_switch_fiber(last ? nullptr : &from.sanitizer_state, to.stack.bottom, to.stack.size);
   if (under_tsan()) {
-    if (last) finished_tsan_fiber_ = from.tsan_fiber;
-    __tsan_switch_to_fiber(to.tsan_fiber, 0);
+    if (last) finished_tsan_fiber_ = from.sanitizer_state;
+    __tsan_switch_to_fiber(to.sanitizer_state, 0);
   }
   // Not through jump(): TSan would put its frame on the shadow stack of the wrong fiber.
   const fcontext::transfer_t transfer = fcontext::jump_fcontext(resume_point, &from);
   static_cast<Context*>(transfer.data)->resume_point = transfer.fctx;
-  sanitized_arrival(fake_stack);
+  sanitized_arrival(from.sanitizer_state);
 }
 
 void Switcher::sanitized_arrival(void* fake_stack) noexcept {
@@ -105,11 +104,21 @@ void Switcher::sanitized_arrival(void* fake_stack) noexcept {
   if (finished_tsan_fiber_ != nullptr) __tsan_destroy_fiber(std::exchange(finished_tsan_fiber_, nullptr));
 }
 
-void Switcher::keep_for_leak_checker(const Context& context) noexcept {
+[[gnu::no_sanitize_address]] void Switcher::keep_for_leak_checker(const Context& context) noexcept {
   const auto* lowest = static_cast<const char*>(context.resume_point);
   if (__lsan_register_root_region == nullptr || lowest < context.stack.bottom || lowest > context.stack.top())
     return;
   __lsan_register_root_region(lowest, static_cast<std::size_t>(context.stack.top() - lowest));
+  if (!under_asan()) return;
+  // ASan may have moved frames to a fake stack, which the real one points into.
+  for (auto* word = static_cast<void**>(context.resume_point); static_cast<void*>(word) < context.stack.top();
+       ++word) {
+    void* begin = nullptr;
+    void* end = nullptr;
+    if (__asan_addr_is_in_fake_stack(context.sanitizer_state, *word, &begin, &end) == nullptr) continue;
+    __lsan_register_root_region(
+        begin, static_cast<std::size_t>(static_cast<char*>(end) - static_cast<char*>(begin)));
+  }
 }
 
 }  // namespace mt::detail

@@ -10,7 +10,7 @@ namespace mt::detail {
 struct Context {
   void* resume_point = nullptr;  // First: the jump writes it through a pointer to the Context.
   Stack stack;
-  void* tsan_fiber = nullptr;
+  void* sanitizer_state = nullptr;  // TSan's fiber, or ASan's fake stack while suspended.
 };
 
 /// Moves one OS thread between contexts, giving each its own C++ exception state.

@@ -4,7 +4,7 @@
 #include <micro_thread/net/internal/io_call.h>
 #include <micro_thread/net/internal/wait_events.h>
 #include <micro_thread/sched/current.h>
-#include <micro_thread/sync/internal/waiter.h>
+#include <micro_thread/sched/internal/scheduler.h>
 
 #include <csignal>
 

@@ -7,7 +7,6 @@
 namespace mt::detail {
 namespace {
 
-// epoll never reports when a Unix peer's backlog or datagram queue gets room, so such calls are repeated.
 constexpr Duration unix_retry_interval = std::chrono::milliseconds(1);
 
 std::error_code system_code(std::int64_t number) noexcept {
@@ -64,13 +63,20 @@ Socket::Claim::~Claim() {
 }
 
 Result<std::size_t> Socket::Claim::perform(IoCall& call, Deadline deadline) noexcept {
-  if (refusal_) return socket_.error(refusal_, call.step());
+  if (refusal_) return fail_fairly(socket_.error(refusal_, call.step()));
   return socket_.run(call, deadline.time());
 }
 
 Result<std::size_t> Socket::perform(IoCall&& call,
                                     Deadline deadline) {  // NOLINT(*-rvalue-reference-param-not-moved)
   return Claim(*this, call.writes()).perform(call, deadline);
+}
+
+// epoll never reports when a Unix peer's backlog or datagram queue gets room, and it reports each failed
+// send.
+bool Socket::must_repeat(const IoCall& call) const noexcept {
+  return name_.family() == AF_UNIX &&
+         (call.kind == IoCall::Kind::connect || call.kind == IoCall::Kind::sendmsg);
 }
 
 Result<std::size_t> Socket::run(IoCall& call, TimePoint deadline) noexcept {
@@ -85,10 +91,8 @@ Result<std::size_t> Socket::run(IoCall& call, TimePoint deadline) noexcept {
     scheduler.yield_if_greedy();  // Unconnected, it would poll as hung up.
   if (call.thread->sees_cancel()) wake = Wake::cancelled;
 
-  const bool repeats =
-      name_.family() == AF_UNIX && (call.kind == IoCall::Kind::connect || call.kind == IoCall::Kind::sendmsg);
   while (wake == Wake::ready && scheduler_ != nullptr && !call.done()) {
-    const TimePoint until = repeats ? std::min(deadline, now() + unix_retry_interval) : deadline;
+    const TimePoint until = must_repeat(call) ? std::min(deadline, now() + unix_retry_interval) : deadline;
     wake = attempt(call, until);
     if (wake == Wake::timed_out && until != deadline) {
       out_.ready = true;
@@ -122,7 +126,7 @@ void Socket::on_result(IoCall& call) noexcept {
   if (!call.done()) {
     side(call.writes()).ready = false;
     // Only asked for now: UDP and Unix sockets would report every packet that leaves.
-    if (call.writes() && (interest_ & EPOLLOUT) == 0) {
+    if (call.writes() && (interest_ & EPOLLOUT) == 0 && !must_repeat(call)) {
       const int error = scheduler_->poller().change(fd(), interest_ | EPOLLOUT);
       if (error == 0) {
         interest_ |= EPOLLOUT;
@@ -166,6 +170,7 @@ void Socket::wake_callers() noexcept {
 void Socket::on_evicted() noexcept {
   wake_callers();
   in_.ready = out_.ready = true;
+  if (scheduler_ != Scheduler::current()) in_.claims = out_.claims = 0;  // It has ended: they are abandoned.
   scheduler_ = nullptr;
 }
 

@@ -80,6 +80,7 @@ class Socket final : Watcher {
   ~Socket() = default;
   Side& side(bool writes) noexcept { return writes ? out_ : in_; }
   Result<std::size_t> run(IoCall& call, TimePoint deadline) noexcept;
+  [[nodiscard]] bool must_repeat(const IoCall& call) const noexcept;
   Wake attempt(IoCall& call, TimePoint deadline) noexcept;
   void on_events(std::uint32_t events) noexcept override;
   void on_evicted() noexcept override;

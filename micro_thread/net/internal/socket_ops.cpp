@@ -88,7 +88,10 @@ Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline
 Result<std::size_t> read_frame(Socket& socket, FrameBuffer& buffer, const Framing& framing,
                                Deadline deadline) {
   Socket::Claim claim(socket, false);
-  if (const std::error_code refusal = claim.refusal()) return socket.error(refusal, "recv");
+  if (const std::error_code refusal = claim.refusal()) return fail_fairly(socket.error(refusal, "recv"));
+  if (!buffer.pending().empty()) {  // One read may have brought thousands of frames.
+    if (auto begun = begin_wait("recv"); !begun) return with_peer(begun.error(), socket.name());
+  }
   while (true) {
     Result<std::size_t> length = buffer.front_frame(framing);
     if (!length) return with_peer(length.error().with_step("recv"), socket.name());

@@ -24,35 +24,42 @@ Result<void> start_detached(const Job& job, const SpawnOptions& options) {
   return scheduler->spawn(scheduler->detached(), job, options);
 }
 
-bool Scope::contains_caller() const noexcept {
-  Scheduler* scheduler = Scheduler::current();
-  return scheduler != nullptr && scheduler->running().scope == this;
+MicroThread* Scope::member_above_caller() const noexcept {
+  if (size_ == 0 || scheduler_ != Scheduler::current()) return nullptr;
+  MicroThread* thread = &scheduler_->running();
+  while (thread != nullptr && thread->scope != this)
+    thread = thread->scope != nullptr ? thread->scope->owner_ : nullptr;
+  return thread;
 }
 
 bool Scope::join(std::size_t remaining) noexcept {
   while (size_ > remaining) {
     if (!reachable()) return false;
+    MicroThread& self = scheduler_->running();
     check(waiter_ == nullptr, "two micro-threads wait for one task");
-    check(!contains_caller(), "a micro-thread waits for itself");
-    waiter_ = &scheduler_->running();
+    check(self.scope != this, "a micro-thread waits for itself");
+    if (self.sees_cancel()) cancel();
+    waiter_ = &self;
     wake_at_ = remaining;
+    self.joining = this;
     scheduler_->park_uninterruptibly(TimePoint::max(), "join");
+    self.joining = nullptr;
     waiter_ = nullptr;
   }
   return true;
 }
 
-Result<void> Scope::wait(Deadline deadline) noexcept {
+Result<void> Scope::wait(Deadline deadline, std::size_t remaining) noexcept {
   if (size_ == 0) return {};
   Scheduler* scheduler = Scheduler::current();
   if (scheduler == nullptr) return no_scheduler("join");
   if (scheduler != scheduler_) return Error(Errc::wrong_scheduler, "join");
-  if (waiter_ != nullptr) return Error(Errc::busy, "join");
+  if (waiter_ != nullptr) return fail_fairly(Error(Errc::busy, "join"));
   waiter_ = &scheduler->running();
-  wake_at_ = 0;
+  wake_at_ = remaining;
   const Wake wake = scheduler->park(deadline.time(), "join");
   waiter_ = nullptr;
-  if (size_ == 0) return {};
+  if (size_ == 0 || wake == Wake::ready) return {};
   return wake_error(wake, "join");
 }
 
@@ -61,7 +68,7 @@ void Scope::cancel() noexcept {
   // A work list, not recursion: the tree may be deeper than a stack.
   MicroThread* pending = nullptr;
   const auto mark = [&pending](Scope& scope) {
-    scope.cancelled_ = true;
+    if (std::exchange(scope.cancelled_, true)) return;
     for (MicroThread& member : scope.members_) {
       if (!std::exchange(member.cancelled, true)) member.next_to_cancel = std::exchange(pending, &member);
     }
@@ -72,6 +79,7 @@ void Scope::cancel() noexcept {
     if (thread.state == MicroThread::State::parked && thread.sees_cancel()) {
       scheduler_->wake(thread, Wake::cancelled);
     }
+    if (thread.joining != nullptr && thread.sees_cancel()) mark(*thread.joining);
     for (Scope& below : thread.scopes) {
       if (below.shields_ == 0) mark(below);
     }

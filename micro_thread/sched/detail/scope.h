@@ -35,19 +35,23 @@ class Scope : public Link<Scope> {
   /// Queues a new member.
   [[nodiscard]] Result<void> start(const Job& job, const SpawnOptions& options);
 
-  /// Parks, whatever happens, until at most `remaining` members are left. False if they can never end,
-  /// because their scheduler abandoned them or belongs to the parent process.
+  /// Parks until at most `remaining` members are left. The caller's cancel goes to them instead of ending the
+  /// wait. False if they can never end, because their scheduler abandoned them or belongs to the parent
+  /// process.
   bool join(std::size_t remaining = 0) noexcept;
 
-  /// Parks until no member is left, or the caller is interrupted.
-  [[nodiscard]] Result<void> wait(Deadline deadline) noexcept;
+  /// Parks until at most `remaining` members are left, or the caller is interrupted.
+  [[nodiscard]] Result<void> wait(Deadline deadline, std::size_t remaining = 0) noexcept;
+  /// As `remaining`: the wait ends when any member does.
+  static constexpr std::size_t any_end = SIZE_MAX;
 
   /// Cancels the members and their descendants, and any that join before the scope is next empty.
   void cancel() noexcept;
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] const MicroThread* owner() const noexcept { return owner_; }
-  [[nodiscard]] bool contains_caller() const noexcept;
+  /// The member that is the caller or its ancestor, if there is one.
+  [[nodiscard]] MicroThread* member_above_caller() const noexcept;
 
   /// Lets a cancellation through that `owner`'s shield was holding back.
   void on_shield_end(const MicroThread& owner) noexcept;

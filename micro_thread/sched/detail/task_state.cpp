@@ -27,8 +27,9 @@ void TaskBase::join() {
 
 void TaskBase::Release::operator()(TaskBase* task) const noexcept {
   task->scope_.cancel();
-  if (task->scope_.contains_caller()) {  // It dropped its own handle, and cannot wait for itself.
-    Scheduler::current()->detach_running();
+  if (MicroThread* own =
+          task->scope_.member_above_caller()) {  // It dropped its own handle, and cannot wait for itself.
+    Scheduler::current()->detach(*own);
     task->orphaned_ = true;
   } else if (task->scope_.join()) {
     destroy(task, task->exception_);

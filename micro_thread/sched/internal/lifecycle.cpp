@@ -85,11 +85,11 @@ void Scheduler::name_stragglers() noexcept {
 void Scheduler::finish() noexcept {
   root_.own_locals.reset();
   root_.inherited_locals.reset();
+  current_ = nullptr;
   poller_.close();
   for (auto& attachment : attachments_) attachment.reset();
   inbox_.close();
   overflow_reporter_.close();
-  current_ = nullptr;
   use_virtual_time(nullptr);
   reset_block_cache(0);
   if (stats_.micro_threads == 0) {

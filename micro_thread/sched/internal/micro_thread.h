@@ -32,6 +32,7 @@ struct MicroThread : Alarm, Context, Link<MicroThread> {
 
   Scope* scope = nullptr;
   List<Scope, Scope> scopes;
+  Scope* joining = nullptr;  // It takes the cancel that the join cannot report.
   MicroThread* next_to_cancel = nullptr;
   SizeClass* size_class = nullptr;
   Job job{};

@@ -30,6 +30,7 @@ inline void Scheduler::run_others() noexcept {
 }
 
 void Scheduler::yield() noexcept {
+  if (running_alone()) switches_to_check_ = 1;  // Then events are all that it can be yielding to.
   enqueue(*running_);
   run_others();
 }
@@ -72,11 +73,13 @@ bool Scheduler::poll_is_due() noexcept {
   const TimePoint before = std::exchange(recent_time_, now());
   const bool slices_are_short = recent_time_ - before < poll_interval;
   switches_per_check_ = slices_are_short ? std::min(2 * switches_per_check_, max_switches_per_check) : 1;
-  return recent_time_ - last_poll_ >= poll_interval;
+  return recent_time_ - last_round_ >= poll_interval;
 }
 
 void Scheduler::run_hooks() noexcept {
+  if (hooks_.empty()) return;
   while (RoundHook* hook = hooks_.pop_front()) hook->on_round_end();
+  recent_time_ = now();  // Or a long batch would pass for a long slice, and end the next round at once.
 }
 
 void Scheduler::end_round() noexcept {
@@ -84,14 +87,16 @@ void Scheduler::end_round() noexcept {
   const int timeout_ms = first_ == nullptr ? idle_timeout_ms() : 0;
   poll(timeout_ms != 0 && inbox_.begin_sleep() ? timeout_ms : 0);
   inbox_.end_sleep();
+
   // Timers come last, so that data and a deadline that fall due together wake the waiter with the data.
   run_hooks();
   inbox_.deliver_all();
   if (options_.virtual_time && first_ == nullptr && virtual_time_holds_ == 0 &&
       timers_.earliest() != TimePoint::max()) {
-    recent_time_ = virtual_now_ = std::max(virtual_now_, timers_.earliest());
+    last_poll_ = recent_time_ = virtual_now_ = std::max(virtual_now_, timers_.earliest());
   }
-  while (Alarm* alarm = timers_.pop_due(recent_time_)) alarm->ring(*alarm);
+  while (Alarm* alarm = timers_.pop_due(last_poll_)) alarm->ring(*alarm);
+  last_round_ = recent_time_;
 }
 
 int Scheduler::idle_timeout_ms() noexcept {

@@ -52,7 +52,10 @@ class Scheduler {
   /// Parks the running micro-thread until `wake`, its cancellation, or the earlier of `deadline` and its own.
   /// Even a deadline that has passed lets one poll happen first. `what` is a literal that names the wait.
   Wake park(TimePoint deadline, const char* what) noexcept {
-    if (running_->sees_cancel()) return Wake::cancelled;
+    if (running_->sees_cancel()) [[unlikely]] {
+      yield_if_greedy();  // A loop that ignores the error must not freeze the scheduler.
+      return Wake::cancelled;
+    }
     return suspend(MicroThread::State::parked, std::min(deadline, running_->deadline), what);
   }
   /// Ignores cancellation and the inherited deadline.
@@ -80,8 +83,8 @@ class Scheduler {
   void spawn_reserved(Scope& scope, const Job& job) noexcept { launch(*default_class_, scope, job); }
   [[nodiscard]] Result<void> set_stack_size(std::size_t bytes);
   [[nodiscard]] Scope& detached() noexcept { return detached_; }
-  /// Moves the running micro-thread out of its scope, among the detached.
-  void detach_running() noexcept;
+  /// Moves a micro-thread out of its scope, among the detached.
+  void detach(MicroThread& thread) noexcept;
   /// Ends the process over the exception being handled, naming the running micro-thread.
   [[noreturn]] static void die_of_exception() noexcept;
 
@@ -169,6 +172,7 @@ class Scheduler {
   unsigned calls_without_switch_ = 0;
   TimePoint recent_time_;
   TimePoint last_poll_;
+  TimePoint last_round_;  // Not the same: a poll for freshness alone serves no timer.
 
   SchedulerOptions options_;
   SchedulerStats stats_;
@@ -193,6 +197,21 @@ class Scheduler {
 
 /// Why the calling thread has no scheduler.
 [[nodiscard]] Error no_scheduler(const char* step) noexcept;
+
+/// Starts a call that may end without parking. It fails outside a scheduler, or if the caller is cancelled.
+[[nodiscard]] inline Result<void> begin_wait(const char* step) noexcept {
+  Scheduler* scheduler = Scheduler::current();
+  if (scheduler == nullptr) return no_scheduler(step);
+  scheduler->yield_if_greedy();
+  if (scheduler->running().sees_cancel()) return Error(Errc::cancelled, step);
+  return {};
+}
+
+/// For a call that fails before it could wait, so that a loop of retries lets others run.
+[[nodiscard]] inline Error fail_fairly(const Error& error) noexcept {
+  if (Scheduler* scheduler = Scheduler::current()) scheduler->yield_if_greedy();
+  return error;
+}
 
 /// The error of a wait that timed out or was cancelled.
 [[nodiscard]] inline Error wake_error(Wake wake, const char* step) noexcept {

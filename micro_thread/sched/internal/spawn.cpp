@@ -82,9 +82,9 @@ MicroThread& Scheduler::launch(SizeClass& sizes, Scope& scope, const Job& job) n
   return thread;
 }
 
-void Scheduler::detach_running() noexcept {
-  leave_scope(*running_);
-  enter_scope(*running_, detached_);
+void Scheduler::detach(MicroThread& thread) noexcept {
+  leave_scope(thread);
+  enter_scope(thread, detached_);
 }
 
 void Scheduler::die_of_exception() noexcept {

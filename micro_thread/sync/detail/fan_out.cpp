@@ -31,6 +31,7 @@ void fan_out(std::size_t count, std::size_t max_parallel, FunctionRef<void(std::
       skip(index, turn.error());
     }
   }
+  if (crew.idle()) scheduler->yield_if_greedy();
   crew.join();
 }
 

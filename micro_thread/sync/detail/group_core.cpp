@@ -27,20 +27,27 @@ void GroupCore::record_exception() noexcept {
   if (!exception_) exception_ = std::current_exception();
 }
 
-void GroupCore::wait_all() {
+void GroupCore::finish() {
+  scope_.cancel();
   if (!scope_.join()) throw BadResult(no_scheduler("join"));
   if (exception_) std::rethrow_exception(std::exchange(exception_, nullptr));
 }
 
-Result<std::vector<std::size_t>> GroupCore::wait_any(std::size_t count) {
-  const auto undecided = [&] {
-    return successes_.size() < count && successes_.size() + scope_.size() >= count;
-  };
-  while (undecided() && scope_.join(scope_.size() - 1)) {
+Result<void> GroupCore::wait_all(Deadline deadline) {
+  Result<void> waited;
+  while (waited && scope_.size() != 0) waited = scope_.wait(deadline);
+  finish();
+  return waited;
+}
+
+Result<std::vector<std::size_t>> GroupCore::wait_any(std::size_t count, Deadline deadline) {
+  Result<void> waited;
+  while (waited && successes_.size() < count && successes_.size() + scope_.size() >= count) {
+    waited = scope_.wait(deadline, Scope::any_end);
   }
-  const std::optional<Error> cause = first_error_;  // Read before the cancel adds errors of its own.
-  scope_.cancel();
-  wait_all();
+  const std::optional<Error> cause =
+      waited ? first_error_ : waited.error();  // Before the cancel adds its own.
+  finish();
   if (successes_.size() >= count) {
     return std::vector(successes_.begin(), successes_.begin() + static_cast<std::ptrdiff_t>(count));
   }

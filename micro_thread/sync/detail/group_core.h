@@ -24,10 +24,12 @@ class GroupCore {
   void record(std::size_t index, const Error* error) noexcept;
   void record_exception() noexcept;
 
-  void wait_all();
-  [[nodiscard]] Result<std::vector<std::size_t>> wait_any(std::size_t count);
+  Result<void> wait_all(Deadline deadline);
+  [[nodiscard]] Result<std::vector<std::size_t>> wait_any(std::size_t count, Deadline deadline);
 
  private:
+  void finish();
+
   Scope scope_;
   std::vector<std::size_t> successes_;
   std::optional<Error> first_error_;

@@ -16,6 +16,7 @@ class Crew {
   /// The caller has reserved a stack for it.
   void start(std::size_t argument) noexcept { scheduler_.spawn_reserved(scope_, {run_one, this, argument}); }
 
+  [[nodiscard]] bool idle() const noexcept { return scope_.size() == 0; }
   void wait_until_at_most(std::size_t running) noexcept { scope_.join(running); }
 
   /// Waits for all, then rethrows the exception of the first-started child that threw.

@@ -53,6 +53,8 @@ void OffloadPool::on_fork_in_child() noexcept {
 }
 
 Result<void> OffloadPool::configure(const OffloadOptions& options) {
+  if (options.max_threads == 0)
+    return Error::from_errno(EINVAL, "configure a thread pool").with_reason("max_threads is zero");
   const std::lock_guard lock(state_.mutex);
   options_ = options;
   state_.work_arrived.notify_all();

@@ -82,12 +82,4 @@ void grant_all(WaitList& list) noexcept {
   }
 }
 
-Result<void> begin_wait(const char* what) noexcept {
-  Scheduler* scheduler = Scheduler::current();
-  if (scheduler == nullptr) return no_scheduler(what);
-  scheduler->yield_if_greedy();
-  if (scheduler->running().sees_cancel()) return Error(Errc::cancelled, what);
-  return {};
-}
-
 }  // namespace mt::detail

@@ -47,7 +47,4 @@ bool grant_one(WaitList& list) noexcept;
 /// Grants every waiter. It does not touch `list` after the first grant, which may end the list's life.
 void grant_all(WaitList& list) noexcept;
 
-/// Starts a wait that may succeed at once. It fails outside a scheduler, or if the caller is cancelled.
-[[nodiscard]] Result<void> begin_wait(const char* what) noexcept;
-
 }  // namespace mt::detail

@@ -10,6 +10,7 @@ int main() {
     const mt::Task<> server = mt::spawn(greet).value();
 
     mt::Stream stream = mt::connect(listener.local()).value();
-    fmt::print("{}", mt::FrameReader(stream, mt::framing::line()).next().value());
+    mt::FrameReader reader(stream, mt::framing::line());
+    fmt::print("{}", reader.next().value());
   });
 }
