@@ -29,3 +29,10 @@ if(MT_LIBURING)
   target_compile_definitions(micro_thread PRIVATE MT_HAVE_LIBURING)
   target_link_libraries(micro_thread PRIVATE PkgConfig::MT_URING)
 endif()
+
+# A call crosses several small files, and inlining across them shows in the benchmarks. A static library
+# is left alone, as its objects would then tie users to one compiler version.
+get_target_property(library_type micro_thread TYPE)
+if(library_type STREQUAL "SHARED_LIBRARY" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set_target_properties(micro_thread PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+endif()

@@ -26,7 +26,10 @@ class Result : public tl::expected<T, Error> {
 
  public:
   using Base::Base;
-  Result() = default;
+  // Not defaulted: `return {};` would then clear the Error's bytes too, which shows in every fast path.
+  Result()  // NOLINT(modernize-use-equals-default)
+    requires(std::is_void_v<T> || std::is_default_constructible_v<T>)
+  {}
   Result(Base&& other) noexcept(std::is_nothrow_move_constructible_v<Base>) : Base(std::move(other)) {}
   Result(const Error& error) noexcept : Base(tl::unexpect, error) {}
 

@@ -37,11 +37,10 @@ Result<std::size_t> detail::tcp_exchange(const Endpoint& peer, std::string_view 
                                          const TcpOptions& options) {
   Lease lease(peer, Lane::exchange);
   const auto attempt = [&]() -> Result<std::size_t> {
-    if (auto sent = write_all(lease.socket(), request, deadline); !sent) return sent.error();
     Peer* pooled = lease.pooled_peer();
     if (pooled != nullptr) reply.expect(pooled->last_reply_size);
-    Result<std::size_t> length = read_frame(lease.socket(), reply, framing, deadline);
-    if (!length) return length.error().with_sent();
+    Result<std::size_t> length = write_and_read_frame(lease.socket(), request, reply, framing, deadline);
+    if (!length) return length;
     if (pooled != nullptr) pooled->last_reply_size = *length;
     if (*length == reply.pending().size()) lease.keep();
     return length;

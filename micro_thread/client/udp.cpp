@@ -17,11 +17,12 @@ bool anything(std::string_view /*datagram*/) { return true; }
 Result<std::size_t> exchange(Lease& lease, std::string_view request, ReplyMatcher matches,
                              std::span<char> reply, Deadline deadline) {
   detail::Socket& socket = lease.socket();
-  if (auto sent = socket.perform({IoCall::Kind::send, request.data(), request.size()}, deadline); !sent)
-    return sent;
-  while (true) {
-    Result<std::size_t> size =
-        socket.perform({IoCall::Kind::recv, reply.data(), reply.size(), MSG_TRUNC}, deadline);
+  IoCall send(IoCall::Kind::send, request.data(), request.size());
+  IoCall receive(IoCall::Kind::recv, reply.data(), reply.size(), MSG_TRUNC);
+  send.then = &receive;
+  if (auto sent = socket.perform(send, deadline); !sent) return sent;
+  for (;; receive.result = -EAGAIN) {
+    Result<std::size_t> size = receive.done() ? socket.result_of(receive) : socket.perform(receive, deadline);
     if (!size) return size.error().with_sent();
     if (!matches({reply.data(), std::min(*size, reply.size())})) continue;
     if (*size > reply.size())

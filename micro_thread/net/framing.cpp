@@ -65,10 +65,9 @@ Framing::Framing(Rule rule) : rule_(std::move(rule)) {
   }
 }
 
-Framing Framing::with_limit(std::size_t bytes) const {
-  Framing copy = *this;
-  copy.limit_ = std::min(bytes, endless / 4);
-  return copy;
+Framing Framing::with_limit(std::size_t bytes) && noexcept {
+  limit_ = std::min(bytes, endless / 4);
+  return std::move(*this);
 }
 
 Result<std::size_t> Framing::measure(std::string_view bytes, std::size_t seen) const {

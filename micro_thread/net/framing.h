@@ -32,7 +32,8 @@ class Framing {
   static constexpr std::size_t default_limit = std::size_t{16} << 20U;
 
   /// A copy that refuses frames longer than `bytes`, with `Errc::too_large`.
-  [[nodiscard]] Framing with_limit(std::size_t bytes) const;
+  [[nodiscard]] Framing with_limit(std::size_t bytes) const& { return Framing(*this).with_limit(bytes); }
+  [[nodiscard]] Framing with_limit(std::size_t bytes) && noexcept;
   [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
 
   /// The length of the frame at the start of `bytes`, which may exceed them, or 0 if it is not known yet.

@@ -23,8 +23,12 @@ auto exec_all_task(Range&& items, F&& task, const ExecOptions& options = {}) {
   using R = ResultOf<F&, std::ranges::range_reference_t<Range>>;
   const auto count = static_cast<std::size_t>(std::ranges::distance(items));
   std::vector<R> results;
-  results.reserve(count);
-  for (std::size_t index = 0; index < count; ++index) results.push_back(detail::placeholder<R>());
+  if constexpr (std::is_void_v<typename R::value_type>) {
+    results.resize(count);
+  } else {
+    results.reserve(count);
+    while (results.size() < count) results.emplace_back(Error(Errc::threw, "task"));
+  }
 
   // Children start in order, so one cursor serves them all.
   auto cursor = std::ranges::begin(items);
@@ -32,7 +36,7 @@ auto exec_all_task(Range&& items, F&& task, const ExecOptions& options = {}) {
   const auto run = [&](std::size_t index) {
     for (; position < index; ++position) ++cursor;
     const auto mine = cursor;
-    detail::refill(results[index], detail::invoke_as_result(task, *mine));
+    detail::run_into(results[index], task, *mine);
   };
   const auto skip = [&](std::size_t index, const Error& why) { detail::refill(results[index], why); };
   detail::fan_out(count, options.max_parallel, run, skip);
@@ -52,7 +56,7 @@ auto exec_all_task(const ExecOptions& options, F&&... tasks) {
         results);
   };
   const auto run = [&](std::size_t index) {
-    visit(index, [](auto& slot, auto& task) { detail::refill(slot, detail::invoke_as_result(task)); });
+    visit(index, [](auto& slot, auto& task) { detail::run_into(slot, task); });
   };
   const auto skip = [&](std::size_t index, const Error& why) {
     visit(index, [&](auto& slot, auto&) { detail::refill(slot, why); });

@@ -87,9 +87,16 @@ TEST(StackDeathTest, OtherFaultsReachTheProgramsHandler) {
 }
 
 MT_TEST(Stack, TheWholeStatedSizeIsUsable) {
-  for (const auto& result : mt::exec_all_task(upto(32), [](int) { touch<124 * kib>(kib); }))
+  for (const auto& result : mt::exec_all_task(upto(32), [](int) { touch<124 * kib>(kib), mt::yield(); }))
     EXPECT_OK(result);
   start([] { touch<1000 * kib>(kib); }, {.stack_size = 1024 * kib}).join();
+}
+
+MT_TEST(Stack, AnEndingMicroThreadPassesItsStackOnlyToItsOwnSize) {
+  const auto small = start([] {}, {.stack_size = 16 * kib});
+  start([] { touch<100 * kib>(kib); }).join();
+  const auto frames = mt::exec_all_task(upto(2), [](int) { return __builtin_frame_address(0); });
+  EXPECT_EQ(*frames[0], *frames[1]);
 }
 
 MT_TEST(Stack, ASizeOutOfRangeIsRefused) {
@@ -130,7 +137,7 @@ TEST(Stack, NoStackIsGivenOutWithoutItsGuard) {
 
 MT_VIRTUAL_TEST(Stack, MemoryFallsBackToTheCache) {
   const std::size_t before = memory_status("VmRSS");
-  mt::exec_all_task(upto(10'000), [](int) { touch<64 * kib>(kib); });
+  mt::exec_all_task(upto(10'000), [](int) { touch<64 * kib>(kib), mt::yield(); });
   EXPECT_GT(memory_status("VmRSS") - before, 64 * kib * 10'000);
   mt::sleep(2100ms);
   const std::size_t cache = mt::SchedulerOptions().stack_cache;

@@ -64,5 +64,8 @@ MT_TEST(FloatingPoint, RoundingModeStaysWithItsMicroThread) {
     mt::yield();
     EXPECT_EQ(std::fegetround(), mode);
   });
-  EXPECT_EQ(start([] { return std::fegetround(); }).join(), FE_TONEAREST);
+  mt::exec_all_task(upto(2), [](int) {  // The second starts on the first's stack.
+    EXPECT_EQ(std::fegetround(), FE_TONEAREST);
+    std::fesetround(FE_UPWARD);
+  });
 }

@@ -21,12 +21,12 @@ namespace fcontext = boost::context::detail;
 
 MT_THREAD_LOCAL Switcher* this_switcher = nullptr;
 
-/// Boost's jump reloads MXCSR, which stalls the processor if its sticky flags differ from the current ones.
-/// Ordinary arithmetic only ever raises "inexact", so raise it at once: new contexts inherit it.
-void raise_inexact_flag() noexcept {
-#if defined(__x86_64__)
-  _mm_setcsr(_mm_getcsr() | _MM_EXCEPT_INEXACT);
-#endif
+// Stack tops would all fall on the same cache sets, so first frames start at these offsets below them.
+constexpr std::size_t offset_step = 128;
+constexpr std::size_t offsets = stack_stagger / offset_step;
+
+std::size_t offset_of(const Stack& stack) noexcept {
+  return reinterpret_cast<std::uintptr_t>(stack.bottom) / 4096 % offsets * offset_step;
 }
 
 #if defined(__x86_64__)
@@ -52,7 +52,8 @@ struct ContextStart {
     static_cast<Context*>(transfer.data)->resume_point = transfer.fctx;
     if (switcher.sanitized_) switcher.sanitized_arrival(nullptr);
     *switcher.exceptions_ = {};
-    switcher.entry_(*switcher.target_);
+    switcher.reset_floating_point();
+    switcher.entry_(*switcher.starting_);
   }
 };
 
@@ -63,17 +64,32 @@ Switcher::Switcher(Context& root, Entry entry) noexcept
   this_switcher = this;
   root.stack = Stack::of_this_thread();
   if (under_tsan()) root.sanitizer_state = __tsan_get_current_fiber();
-  raise_inexact_flag();
+#if defined(__x86_64__)
+  // Boost's jump reloads MXCSR, which stalls some processors if its sticky flags differ from the current
+  // ones. Ordinary arithmetic only ever raises "inexact", so every context has that raised from the start.
+  first_mxcsr_ = _mm_getcsr() | _MM_EXCEPT_INEXACT;
+  asm volatile("fnstcw %0" : "=m"(first_x87_control_));
+#endif
+  reset_floating_point();
 }
 
-void Switcher::prepare(Context& context, std::size_t offset) const noexcept {
+void Switcher::prepare(Context& context) noexcept {
+  starting_ = &context;
   const Stack& stack = context.stack;
+  const std::size_t offset = offset_of(stack);
   if (sanitized_) [[unlikely]] {
     if (under_asan()) __asan_unpoison_memory_region(stack.bottom, stack.size);
     if (under_tsan()) context.sanitizer_state = __tsan_create_fiber(0);
   }
   context.resume_point =
       fcontext::make_fcontext(stack.top() - offset, stack.size - offset, ContextStart::run);
+}
+
+void Switcher::prefetch(const Context& context) noexcept {
+  constexpr std::ptrdiff_t reach = 2560;  // About the frames of a pooled call.
+  const char* top = context.stack.top() - offset_of(context.stack);
+  const char* line = context.resume_point != nullptr ? static_cast<char*>(context.resume_point) : top - reach;
+  for (const char* end = std::min(top, line + reach); line < end; line += 64) __builtin_prefetch(line);
 }
 
 void Switcher::jump(void* resume_point, Context* from) noexcept {

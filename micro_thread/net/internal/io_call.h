@@ -46,6 +46,9 @@ struct IoCall : Link<Batch>, Link<Socket> {
   void* data;
   std::size_t size;
   ssize_t result = -EAGAIN;
+  /// A read to begin once this write has gone out whole, so that one wake-up serves both. It is only a
+  /// short cut: if it is not `done` afterwards, the caller reads as usual. The caller is the only reader.
+  IoCall* then = nullptr;
   Socket* socket = nullptr;
   MicroThread* thread = nullptr;
 };

@@ -36,7 +36,12 @@ std::unique_ptr<Ring> Ring::open() {
   if ((setting != nullptr && std::string_view(setting) == "0") || under_valgrind()) return nullptr;
   auto ring = std::make_unique<io_uring>();
   // Kernels before 5.18 refuse this flag, which rules out their older ways with MSG_DONTWAIT too.
-  if (io_uring_queue_init(capacity, ring.get(), IORING_SETUP_SUBMIT_ALL) != 0) return nullptr;
+  constexpr unsigned needed = IORING_SETUP_SUBMIT_ALL;
+  constexpr unsigned lock_free = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN;  // Linux 6.1
+  if (io_uring_queue_init(capacity, ring.get(), needed | lock_free) != 0 &&
+      io_uring_queue_init(capacity, ring.get(), needed) != 0) {
+    return nullptr;
+  }
   return std::unique_ptr<Ring>(new Ring(ring.release()));
 }
 
@@ -47,7 +52,7 @@ Ring::~Ring() {
 
 std::size_t Ring::make(std::span<IoCall* const> calls) noexcept {
   for (IoCall* call : calls) describe(io_uring_get_sqe(ring_), *call);
-  const auto made = static_cast<std::size_t>(std::max(io_uring_submit(ring_), 0));
+  const auto made = static_cast<std::size_t>(std::max(io_uring_submit_and_get_events(ring_), 0));
   for (std::size_t reaped = 0; reaped < made;) {
     io_uring_cqe* completion = nullptr;
     const int status = io_uring_wait_cqe(ring_, &completion);  // It is there already: no system call.

@@ -67,8 +67,7 @@ Result<std::size_t> Socket::Claim::perform(IoCall& call, Deadline deadline) noex
   return socket_.run(call, deadline.time());
 }
 
-Result<std::size_t> Socket::perform(IoCall&& call,
-                                    Deadline deadline) {  // NOLINT(*-rvalue-reference-param-not-moved)
+Result<std::size_t> Socket::perform(IoCall& call, Deadline deadline) {
   return Claim(*this, call.writes()).perform(call, deadline);
 }
 
@@ -100,9 +99,13 @@ Result<std::size_t> Socket::run(IoCall& call, TimePoint deadline) noexcept {
     }
   }
   // A call that went through counts, whatever woke the caller: its bytes have left or been taken.
-  if (call.result >= 0) return static_cast<std::size_t>(call.result);
-  if (call.done()) return error(system_code(-call.result), call.step());
+  if (call.done()) return result_of(call);
   return error(scheduler_ != nullptr ? wake_error(wake, "").code() : Errc::closed, call.step());
+}
+
+Result<std::size_t> Socket::result_of(const IoCall& call) const noexcept {
+  if (call.result < 0) return error(system_code(-call.result), call.step());
+  return static_cast<std::size_t>(call.result);
 }
 
 Wake Socket::attempt(IoCall& call, TimePoint deadline) noexcept {
@@ -117,8 +120,11 @@ Wake Socket::attempt(IoCall& call, TimePoint deadline) noexcept {
   }
   own.calls.push_back(call);
   const Wake wake = scheduler_->park(deadline, call.step());
-  call.Link<Socket>::unlink();
-  call.Link<Batch>::unlink();
+  for (IoCall* parked : {&call, call.then}) {
+    if (parked == nullptr) continue;
+    parked->Link<Socket>::unlink();
+    parked->Link<Batch>::unlink();
+  }
   return wake;
 }
 
@@ -138,7 +144,15 @@ void Socket::on_result(IoCall& call) noexcept {
              static_cast<std::size_t>(call.result) < call.size) {
     in_.ready = false;  // This spares the read that would find nothing.
   }
-  if (call.done()) scheduler_->wake(*call.thread);
+  if (!call.done()) return;
+  if (call.then == nullptr || !call.Link<Socket>::linked() || std::cmp_not_equal(call.result, call.size)) {
+    scheduler_->wake(*call.thread);
+    return;
+  }
+  call.then->socket = this;
+  call.then->thread = call.thread;
+  in_.calls.push_back(*call.then);
+  if (in_.ready) batch_->add(*call.then);
 }
 
 void Socket::mark_ready(Side& side) noexcept {

@@ -47,7 +47,10 @@ class Socket final : Watcher {
   Socket& operator=(const Socket&) = delete;
 
   /// One call under a claim of its own.
-  [[nodiscard]] Result<std::size_t> perform(IoCall&& call, Deadline deadline);
+  [[nodiscard]] Result<std::size_t> perform(IoCall& call, Deadline deadline);
+  [[nodiscard]] Result<std::size_t> perform(IoCall&& call, Deadline deadline) {
+    return perform(call, deadline);
+  }
 
   /// Wakes the reader and the writer with `Errc::closed`, and gives up the descriptor.
   [[nodiscard]] UniqueFd release() noexcept;
@@ -63,6 +66,9 @@ class Socket final : Watcher {
 
   /// Takes in the result of a call that was made for this socket.
   void on_result(IoCall& call) noexcept;
+
+  /// What a call that is `done` gave.
+  [[nodiscard]] Result<std::size_t> result_of(const IoCall& call) const noexcept;
 
   [[nodiscard]] int fd() const noexcept { return fd_.get(); }
   [[nodiscard]] const Endpoint& name() const noexcept { return name_; }

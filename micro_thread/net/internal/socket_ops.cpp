@@ -74,15 +74,29 @@ Result<void> connect_socket(Socket& socket, Deadline deadline) {
   return {};
 }
 
-Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline) {
+Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline, IoCall* then) {
   Socket::Claim claim(socket, true);
   for (std::size_t written = 0; written < bytes.size();) {
     IoCall call(IoCall::Kind::send, &bytes[written], bytes.size() - written);
+    call.then = then;
     const Result<std::size_t> sent = claim.perform(call, deadline);
     if (!sent) return sent.error().with_sent(written != 0);
     written += *sent;
   }
   return {};
+}
+
+Result<std::size_t> write_and_read_frame(Socket& socket, std::string_view request, FrameBuffer& buffer,
+                                         const Framing& framing, Deadline deadline) {
+  const std::span<char> room = buffer.room();
+  IoCall first(IoCall::Kind::recv, room.data(), room.size());
+  if (auto sent = write_all(socket, request, deadline, &first); !sent) return sent.error();
+  if (first.result > 0) buffer.commit(static_cast<std::size_t>(first.result));
+  Result<std::size_t> length = first.done() && first.result < 0
+                                   ? socket.result_of(first)
+                                   : read_frame(socket, buffer, framing, deadline);
+  if (!length) return length.error().with_sent();
+  return length;
 }
 
 Result<std::size_t> read_frame(Socket& socket, FrameBuffer& buffer, const Framing& framing,

@@ -24,8 +24,14 @@ namespace mt::detail {
 [[nodiscard]] Endpoint local_address(int fd) noexcept;
 [[nodiscard]] Endpoint peer_address(int fd) noexcept;
 
-/// The error says whether any of `bytes` left.
-[[nodiscard]] Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline);
+/// The error says whether any of `bytes` left. For `then`, see IoCall.
+[[nodiscard]] Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline,
+                                     IoCall* then = nullptr);
+
+/// Writes `request` and reads a frame, on a socket that no one else uses. Returns the frame's length.
+[[nodiscard]] Result<std::size_t> write_and_read_frame(Socket& socket, std::string_view request,
+                                                       FrameBuffer& buffer, const Framing& framing,
+                                                       Deadline deadline);
 
 /// Reads until `buffer` starts with a whole frame, and returns its length.
 [[nodiscard]] Result<std::size_t> read_frame(Socket& socket, FrameBuffer& buffer, const Framing& framing,

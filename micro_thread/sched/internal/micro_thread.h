@@ -15,7 +15,7 @@ class SizeClass;
 /// Why a parked micro-thread woke.
 enum class Wake : std::uint8_t { ready, timed_out, cancelled };
 
-/// A micro-thread's record. It stays paired with one stack, and is reused with it. It lives apart from the
+/// A micro-thread's record. It always has a stack, and is reused with it. It lives apart from the
 /// stack, so that timers and wake-ups walk dense memory. Only its scheduler's thread touches it.
 struct MicroThread : Alarm, Context, Link<MicroThread> {
   enum class State : std::uint8_t { idle, runnable, parked, parked_uninterruptibly };
@@ -26,7 +26,7 @@ struct MicroThread : Alarm, Context, Link<MicroThread> {
   bool cancelled = false;
   std::uint8_t name_size = 0;
   std::uint16_t shields = 0;
-  std::uint16_t stack_offset = 0;
+
   TimePoint deadline = TimePoint::max();
   const char* waiting_in = nullptr;
 

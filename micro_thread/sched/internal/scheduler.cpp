@@ -23,6 +23,7 @@ inline void Scheduler::run_others() noexcept {
   const int saved_errno = *errno_;
   MicroThread& next = pick_next();
   if (&next != &self) {
+    prefetch_ahead();
     switcher_.switch_to(self, next);
     running_ = &self;  // On arrival, so that a fault in the switch is blamed on the stack that it hit.
   }

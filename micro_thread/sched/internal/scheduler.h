@@ -140,6 +140,10 @@ class Scheduler {
     calls_without_switch_ = 0;
     return next;
   }
+  /// With many micro-threads, a switch is mostly cache misses.
+  void prefetch_ahead() const noexcept {
+    if (first_ != nullptr && first_->next != nullptr) Switcher::prefetch(*first_->next);
+  }
   Wake suspend(MicroThread::State state, TimePoint deadline, const char* what) noexcept;
   void run_others() noexcept;
   void serve_events() noexcept;
@@ -155,7 +159,8 @@ class Scheduler {
   void enter_scope(MicroThread& thread, Scope& scope) noexcept;
   void leave_scope(MicroThread& thread) noexcept;
   static void thread_main(Context& context) noexcept;
-  [[noreturn]] void exit_running() noexcept;
+  void run_job() noexcept;
+  MicroThread& retire_running() noexcept;
   void schedule_trim() noexcept;
   void trim_stacks() noexcept;
 

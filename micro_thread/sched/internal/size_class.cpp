@@ -6,10 +6,6 @@
 namespace mt::detail {
 namespace {
 
-// Stack tops would all fall on the same cache sets, so each starts at one of these offsets.
-constexpr std::size_t offset_step = 128;
-constexpr std::size_t offsets = 16;
-
 // Each costs a system call, and no micro-thread runs meanwhile.
 constexpr std::size_t trims_at_once = 256;
 
@@ -22,8 +18,7 @@ Result<void> SizeClass::check_size(std::size_t stack_size) noexcept {
   return {};
 }
 
-SizeClass::SizeClass(std::size_t stack_size)
-    : stack_size_(stack_size), arena_(stack_size + offsets * offset_step) {}
+SizeClass::SizeClass(std::size_t stack_size) : stack_size_(stack_size), arena_(stack_size + stack_stagger) {}
 
 Result<void> SizeClass::warm_up(std::size_t count) try {
   while (warm_count_ < count) {
@@ -35,7 +30,6 @@ Result<void> SizeClass::warm_up(std::size_t count) try {
     if (!stack) return stack.error();
     MicroThread& thread = all_.emplace_back();
     thread.stack = *stack;
-    thread.stack_offset = static_cast<std::uint16_t>(all_.size() % offsets * offset_step);
     thread.size_class = this;
     put(thread);
   }

@@ -76,7 +76,7 @@ MicroThread& Scheduler::launch(SizeClass& sizes, Scope& scope, const Job& job) n
     thread.deadline = running_->deadline;
     if (running_->inherited_locals) thread.inherited_locals = running_->inherited_locals;
   }
-  switcher_.prepare(thread, thread.stack_offset);
+  thread.resume_point = nullptr;
   ++stats_.micro_threads;
   enqueue(thread);
   return thread;
@@ -93,11 +93,9 @@ void Scheduler::die_of_exception() noexcept {
                   current_ != nullptr ? Description(*current_->running_).view() : "a micro-thread", what));
 }
 
-void Scheduler::thread_main(Context& context) noexcept {
-  auto& self = static_cast<MicroThread&>(context);
-  Scheduler& scheduler = *current_;
-  scheduler.running_ = &self;
-  *scheduler.errno_ = 0;
+inline void Scheduler::run_job() noexcept {
+  MicroThread& self = *running_;
+  *errno_ = 0;
   try {
     self.job.run(self.job.argument, self.job.index);
   } catch (...) {
@@ -107,12 +105,12 @@ void Scheduler::thread_main(Context& context) noexcept {
     self.own_locals.reset();
     self.inherited_locals.reset();
   }
-  check(current_ == &scheduler,
+  check(current_ == this,
         "a micro-thread ended in a forked child, where its scheduler cannot go on; call _exit");
-  scheduler.exit_running();
 }
 
-inline void Scheduler::exit_running() noexcept {
+// Returns the micro-thread that runs next.
+inline MicroThread& Scheduler::retire_running() noexcept {
   MicroThread& self = *running_;
   while (Scope* outliving = self.scopes.pop_front()) {  // Children whose handles were moved elsewhere.
     outliving->owner_ = nullptr;
@@ -125,7 +123,22 @@ inline void Scheduler::exit_running() noexcept {
   MicroThread& next = pick_next();
   self.size_class->put(self);  // Only now: picking may poll, and that runs on this stack.
   if (self.size_class->warm() > options_.stack_cache && !trim_alarm_.armed()) schedule_trim();
-  switcher_.exit_to(self, next);
+  return next;
+}
+
+void Scheduler::thread_main(Context& context) noexcept {
+  Scheduler& scheduler = *current_;
+  for (auto* self = static_cast<MicroThread*>(&context);;) {
+    scheduler.running_ = self;
+    scheduler.run_job();
+    MicroThread& next = scheduler.retire_running();
+    if (next.resume_point != nullptr || next.size_class != self->size_class) {
+      scheduler.prefetch_ahead();
+      scheduler.switcher_.exit_to(*self, next);
+    }
+    scheduler.switcher_.hand_over(*self, next);
+    self = &next;
+  }
 }
 
 void Scheduler::schedule_trim() noexcept {

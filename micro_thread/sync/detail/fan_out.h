@@ -35,4 +35,14 @@ void refill(R& slot, From&&... from) {
   }
 }
 
+/// Calls `task` and puts its outcome into `slot`, which holds the placeholder.
+template <class R, class F, class... Args>
+void run_into(R& slot, F& task, Args&&... args) {
+  if constexpr (std::is_void_v<std::invoke_result_t<F&, Args...>>) {
+    std::invoke(task, std::forward<Args>(args)...);
+  } else {
+    refill(slot, invoke_as_result(task, std::forward<Args>(args)...));
+  }
+}
+
 }  // namespace mt::detail
