@@ -11,6 +11,11 @@
 #include <micro_thread/client/pool.h>
 #include <micro_thread/client/tcp.h>
 #include <micro_thread/client/udp.h>
+#include <micro_thread/mailbox/address.h>
+#include <micro_thread/mailbox/call.h>
+#include <micro_thread/mailbox/mailbox.h>
+#include <micro_thread/mailbox/process_mailbox.h>
+#include <micro_thread/mailbox/stats.h>
 #include <micro_thread/net/datagram_socket.h>
 #include <micro_thread/net/endpoint.h>
 #include <micro_thread/net/frame_reader.h>
@@ -26,6 +31,13 @@
 #include <micro_thread/sched/spawn_options.h>
 #include <micro_thread/sched/task.h>
 #include <micro_thread/sched/timer.h>
+#include <micro_thread/service/host_options.h>
+#include <micro_thread/service/scheduler_processes.h>
+#include <micro_thread/service/scheduler_threads.h>
+#include <micro_thread/service/service.h>
+#include <micro_thread/service/service_context.h>
+#include <micro_thread/service/services.h>
+#include <micro_thread/service/sharded.h>
 #include <micro_thread/sync/condition_variable.h>
 #include <micro_thread/sync/event.h>
 #include <micro_thread/sync/exec_all_task.h>

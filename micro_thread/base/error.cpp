@@ -33,7 +33,12 @@ Meaning meaning(Errc code) noexcept {
     case Errc::bad_frame: return {"Malformed frame", bad_message};
     case Errc::bad_address: return {"Malformed address", invalid_argument};
     case Errc::unresolved: return {"Cannot resolve the name", host_unreachable};
-    case Errc::threw: return {"The task threw an exception", state_not_recoverable};
+    case Errc::threw: return {"The task or handler threw an exception", state_not_recoverable};
+    case Errc::empty: return {"The mailbox is empty", resource_unavailable_try_again};
+    case Errc::no_reply: return {"The call was dropped without a reply", no_message};
+    case Errc::no_receiver: return {"The receiving process is gone", no_such_process};
+    case Errc::name_taken: return {"Another service has this name", file_exists};
+    case Errc::not_found: return {"No such service is running", no_such_file_or_directory};
   }
   return {"Unknown error", invalid_argument};
 }

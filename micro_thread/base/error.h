@@ -30,6 +30,11 @@ enum class Errc : std::uint8_t {
   bad_address,             ///< The text is not an address. `invalid_argument`
   unresolved,              ///< The host name gave no address. `host_unreachable`
   threw,                   ///< The task ended with an exception. `state_not_recoverable`
+  empty,                   ///< The mailbox has no message now. `resource_unavailable_try_again`
+  no_reply,                ///< The call was dropped without an answer. `no_message`
+  no_receiver,             ///< The process that receives is dead. `no_such_process`
+  name_taken,              ///< Another service has the name. `file_exists`
+  not_found,               ///< No such service is running. `no_such_file_or_directory`
 };
 
 const std::error_category& error_category() noexcept;

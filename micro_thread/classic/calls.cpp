@@ -4,7 +4,6 @@
 #include <micro_thread/client/internal/lease.h>
 
 #include <cstdlib>
-#include <cstring>
 
 namespace NS_MICRO_THREAD {
 namespace {
@@ -117,7 +116,8 @@ int mt_tcpsendrcv_v2(sockaddr_in* dst, void* pkg, int len, void** buf, int& size
                         if (length) {
                           void* copy = std::malloc(*length);
                           if (copy == nullptr) return fail(out_of_memory, ENOMEM);
-                          *buf = std::memcpy(copy, reply.pending().data(), *length);
+                          reply.pending().copy(static_cast<char*>(copy), *length);
+                          *buf = copy;
                         }
                         return finish(length, reply, size);
                       });

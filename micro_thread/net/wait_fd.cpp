@@ -69,12 +69,8 @@ struct FdWatches final : Attachment {
 }  // namespace
 
 Result<std::uint32_t> wait_events(int fd, std::uint32_t events, Deadline deadline, const char* step) {
+  if (auto begun = begin_timed_wait(deadline, step); !begun) return begun.error();
   Scheduler* scheduler = Scheduler::current();
-  const bool late = scheduler != nullptr &&
-                    std::min(deadline.time(), scheduler->running().deadline) < scheduler->recent_time();
-  if (auto begun = begin_wait(step); !begun) return begun.error();
-  if (late)
-    return Error(Errc::timed_out, step);  // Judged before any yield, so that a timeout of zero tries once.
   events &= EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP;
 
   FdWaiter waiter(scheduler->running(), events);

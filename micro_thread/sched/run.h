@@ -21,6 +21,9 @@ struct SchedulerOptions {
   std::size_t buffer_cache = std::size_t{8} << 20U;
   /// How long `run` waits for cancelled micro-threads before it names and abandons them.
   Duration stop_timeout = std::chrono::seconds(5);
+  /// While other threads keep waking it in quick succession, an idle scheduler spins for up to this long
+  /// before it sleeps. Otherwise it sleeps at once.
+  Duration idle_spin = std::chrono::microseconds(50);
   /// Submits a round's sends and receives in one io_uring call, where the system allows that.
   /// `MT_IO_URING=0` in the environment also turns it off.
   bool io_uring = true;

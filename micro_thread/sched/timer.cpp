@@ -5,6 +5,11 @@
 
 namespace mt::detail {
 
+TimePoint next_tick(TimePoint last, Duration period) noexcept {
+  const auto missed = std::max(now() - last - Duration(1), Duration::zero()) / period;
+  return saturating_add(last + missed * period, period);
+}
+
 void run_timer(Deadline first, Duration period, FunctionRef<void()> callback) {
   // The second test covers a cancel that comes between the timer's firing and this micro-thread's turn.
   for (TimePoint due = first.time(); sleep_until(due) && check_interrupted();) {
@@ -14,8 +19,7 @@ void run_timer(Deadline first, Duration period, FunctionRef<void()> callback) {
       Scheduler::die_of_exception();
     }
     if (period == Duration::zero()) return;
-    const auto missed = std::max(now() - due - Duration(1), Duration::zero()) / period;
-    due = saturating_add(due + missed * period, period);
+    due = next_tick(due, period);
   }
 }
 

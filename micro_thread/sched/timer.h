@@ -30,6 +30,9 @@ class [[nodiscard]] Timer {
 
 namespace detail {
 
+/// The first tick after `last` that has not passed.
+[[nodiscard]] TimePoint next_tick(TimePoint last, Duration period) noexcept;
+
 /// Calls `callback` at `first`, then each `period` unless that is zero, until the caller is cancelled.
 void run_timer(Deadline first, Duration period, FunctionRef<void()> callback);
 

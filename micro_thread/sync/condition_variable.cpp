@@ -14,7 +14,7 @@ Result<void> ConditionVariable::wait(std::unique_lock<Mutex>& lock, Deadline dea
   detail::Scheduler* scheduler = detail::Scheduler::current();
   if (scheduler == nullptr) return detail::no_scheduler(what);
 
-  detail::Waiter waiter(*scheduler);
+  detail::Waiter waiter;
   detail::ObjectLock list_lock = detail::lock_object(this);
   waiters_.push_back(waiter);
   list_lock.unlock();  // Unlocking the mutex may need the same stripe.

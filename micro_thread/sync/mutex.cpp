@@ -35,7 +35,7 @@ void Mutex::lock() noexcept {
   if (try_lock()) return;
   detail::ObjectLock lock = detail::lock_object(this);
   if (!take_or_mark_contended()) {
-    detail::Waiter waiter(*scheduler);
+    detail::Waiter waiter;
     waiters_.push_back(waiter);
     waiter.wait_uninterruptibly(lock, "lock");
   }

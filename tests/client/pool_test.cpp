@@ -101,6 +101,7 @@ MT_VIRTUAL_TEST(Pool, NoReplyIsWrongAmidDelaysResetsAndCancels) {
 }
 
 TEST(Pool, IdleSocketsGiveWayWhenDescriptorsRunOut) {
+  if (under_sanitizer()) GTEST_SKIP() << "a sanitizer needs descriptors itself";
   EXPECT_TRUE(passes_in_child([] {
     const rlimit few{open_descriptors() + 64, open_descriptors() + 64};
     ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &few), 0);

@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-struct io_uring;
+struct io_uring;  // NOLINT(readability-identifier-naming): liburing's
 
 namespace mt::detail {
 

@@ -33,7 +33,7 @@ std::error_code Socket::attach() {
   if (scheduler == scheduler_) return {};
   // After a fork the child may take the socket over: the parent's registration is in another epoll instance.
   if (scheduler_ != nullptr && !scheduler_->is_gone()) return Errc::wrong_scheduler;
-  Batch& batch = scheduler->attachment<Batch>();
+  auto& batch = scheduler->attachment<Batch>();
   if (const int error = scheduler->poller().watch(fd(), interest_, *this); error != 0)
     return system_code(error);
   if (scheduler_ != nullptr) {

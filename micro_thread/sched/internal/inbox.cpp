@@ -45,6 +45,7 @@ void Inbox::deliver_now() noexcept {
     const std::lock_guard lock(mutex_);
     taken.splice(letters_);
     has_letters_.store(false, std::memory_order_relaxed);
+    delivered_ = true;
   }
   while (Letter* letter = taken.pop_front()) letter->deliver(*letter);
 }

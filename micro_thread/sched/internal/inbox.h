@@ -29,9 +29,12 @@ class Inbox final : Watcher {
 
   /// Takes a letter back if it is still here. This and the rest are for the scheduler's own thread.
   void withdraw(Letter& letter) noexcept;
+  [[nodiscard]] bool has_letters() const noexcept { return has_letters_.load(std::memory_order_relaxed); }
   void deliver_all() noexcept {
-    if (has_letters_.load(std::memory_order_relaxed)) deliver_now();
+    if (has_letters()) deliver_now();
   }
+  /// Whether any letter was delivered since the last call.
+  [[nodiscard]] bool take_delivered_mark() noexcept { return std::exchange(delivered_, false); }
   /// Brackets a blocking poll. `begin_sleep` refuses if there are letters.
   [[nodiscard]] bool begin_sleep() noexcept;
   void end_sleep() noexcept { sleeping_.store(false, std::memory_order_relaxed); }
@@ -42,10 +45,11 @@ class Inbox final : Watcher {
   void on_events(std::uint32_t /*events*/) noexcept override {}
   void on_evicted() noexcept override {}
 
-  std::mutex mutex_;
+  alignas(64) std::mutex mutex_;
   List<Letter, Letter> letters_;
   std::atomic<bool> has_letters_{false};  // A hint outside the lock; exact inside it.
   std::atomic<bool> sleeping_{false};     // Set inside the lock. A stale true costs one needless ring.
+  bool delivered_ = false;
   UniqueFd bell_;
 };
 

@@ -3,6 +3,7 @@
 #include <micro_thread/context/internal/context.h>
 #include <micro_thread/sched/detail/scope.h>
 #include <micro_thread/sched/internal/local_values.h>
+#include <micro_thread/sched/internal/run_clock.h>
 #include <micro_thread/sched/internal/timer_wheel.h>
 
 #include <array>
@@ -27,6 +28,7 @@ struct MicroThread : Alarm, Context, Link<MicroThread> {
   std::uint8_t name_size = 0;
   std::uint16_t shields = 0;
 
+  RunClock::Pointer clock;  // Null for the many that nobody times.
   TimePoint deadline = TimePoint::max();
   const char* waiting_in = nullptr;
 

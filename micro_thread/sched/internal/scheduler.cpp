@@ -13,6 +13,9 @@ using namespace std::chrono_literals;
 constexpr Duration poll_interval = 100us;
 // A clock read costs several switches, so only one switch in up to this many pays for it.
 constexpr unsigned max_switches_per_check = 32;
+// A scheduler that spins for letters still polls this often.
+constexpr Duration spin_poll_interval = 20us;
+constexpr Duration linger_time = 700ns;
 // Bounds the reads of a burst of events in one round.
 constexpr int max_polls_per_round = 64;
 
@@ -54,12 +57,13 @@ void Scheduler::serve_events() noexcept {
   if (first_ == nullptr) {
     run_hooks();
     inbox_.deliver_all();
+    if (first_ == nullptr && spin_.should_spin()) spin_for_letters();
     // What those woke can run without a poll, but this counts towards the next one.
     if (first_ != nullptr && --switches_to_check_ != 0) return;
   }
   if (first_ == nullptr || poll_is_due()) {
     do {
-      end_round();
+      end_round(true);
     } while (first_ == nullptr);
   }
   switches_to_check_ = switches_per_check_;
@@ -83,11 +87,35 @@ void Scheduler::run_hooks() noexcept {
   recent_time_ = now();  // Or a long batch would pass for a long slice, and end the next round at once.
 }
 
-void Scheduler::end_round() noexcept {
+void Scheduler::spin_for_letters() noexcept {
+  (void)inbox_.take_delivered_mark();
+  const TimePoint end = saturating_add(now(), options_.idle_spin);
+  do {
+    relax_cpu();
+    recent_time_ = now();
+    if (recent_time_ - last_round_ >= spin_poll_interval) end_round(false);
+    inbox_.deliver_all();
+  } while (first_ == nullptr && recent_time_ < end);
+  spin_.on_spin(inbox_.take_delivered_mark());
+}
+
+bool Scheduler::linger() noexcept {
+  if (!spin_.should_spin() || !running_alone()) return false;
+  for (const TimePoint end = now() + linger_time; now() < end;) relax_cpu();
+  return true;
+}
+
+void Scheduler::end_round(bool may_sleep) noexcept {
   run_hooks();
-  const int timeout_ms = first_ == nullptr ? idle_timeout_ms() : 0;
+  const int timeout_ms = may_sleep && first_ == nullptr ? idle_timeout_ms() : 0;
+  const TimePoint before = recent_time_;
   poll(timeout_ms != 0 && inbox_.begin_sleep() ? timeout_ms : 0);
   inbox_.end_sleep();
+  // Waking from a sleep is itself slower than a spin, hence the factor.
+  if (timeout_ms != 0 && inbox_.has_letters() && !options_.virtual_time &&
+      (last_poll_ - before) / 4 < options_.idle_spin) {
+    spin_.on_quick_letter();
+  }
 
   // Timers come last, so that data and a deadline that fall due together wake the waiter with the data.
   run_hooks();

@@ -4,6 +4,7 @@
 #include <micro_thread/sched/internal/inbox.h>
 #include <micro_thread/sched/internal/overflow.h>
 #include <micro_thread/sched/internal/size_class.h>
+#include <micro_thread/sched/internal/spin_policy.h>
 #include <micro_thread/sched/run.h>
 
 #include <list>
@@ -71,11 +72,18 @@ class Scheduler {
     enqueue(thread);
   }
 
+  /// A message counts for less than other calls: a service should not lose its thread for sending a few.
+  static constexpr unsigned call_weight = 128;
+  static constexpr unsigned send_weight = 1;
+
   void yield() noexcept;
   /// Starts each call that may succeed without parking, so that a run of such calls yields now and then.
-  void yield_if_greedy() noexcept {
-    if (++calls_without_switch_ > max_calls_without_switch) yield();
+  void yield_if_greedy(unsigned weight = call_weight) noexcept {
+    if ((calls_without_switch_ += weight) > max_calls_without_switch) yield();
   }
+  /// Spins for a moment, if nothing else can run and another thread has lately been quick to answer.
+  /// That is cheaper than parking, and lets the other thread get a batch ahead.
+  bool linger() noexcept;
 
   [[nodiscard]] Result<void> spawn(Scope& scope, const Job& job, const SpawnOptions& options);
   /// Makes sure that `count` calls of `spawn_reserved` can follow, if the caller does not park first.
@@ -119,7 +127,7 @@ class Scheduler {
  private:
   friend struct ThreadEnd;
 
-  static constexpr unsigned max_calls_without_switch = 32;
+  static constexpr unsigned max_calls_without_switch = 32 * call_weight;
 
   explicit Scheduler(const SchedulerOptions& options);
   static std::size_t new_attachment_index() noexcept;
@@ -129,15 +137,21 @@ class Scheduler {
 
   void enqueue(MicroThread& thread) noexcept {
     thread.state = MicroThread::State::runnable;
+    if (thread.clock) [[unlikely]]
+      thread.clock->on_runnable();
     thread.next = nullptr;
     *std::exchange(last_, &thread.next) = &thread;
   }
   MicroThread& pick_next() noexcept {
+    if (running_->clock) [[unlikely]]
+      running_->clock->on_stop();
     if (first_ == nullptr || --switches_to_check_ == 0) serve_events();
     MicroThread& next = *first_;
     first_ = next.next;
     if (first_ == nullptr) last_ = &first_;
     calls_without_switch_ = 0;
+    if (next.clock) [[unlikely]]
+      next.clock->on_run();
     return next;
   }
   /// With many micro-threads, a switch is mostly cache misses.
@@ -148,7 +162,8 @@ class Scheduler {
   void run_others() noexcept;
   void serve_events() noexcept;
   bool poll_is_due() noexcept;
-  void end_round() noexcept;
+  void spin_for_letters() noexcept;
+  void end_round(bool may_sleep) noexcept;
   void run_hooks() noexcept;
   int idle_timeout_ms() noexcept;
   void poll(int timeout_ms) noexcept;
@@ -178,6 +193,8 @@ class Scheduler {
   TimePoint recent_time_;
   TimePoint last_poll_;
   TimePoint last_round_;  // Not the same: a poll for freshness alone serves no timer.
+
+  SpinPolicy spin_;
 
   SchedulerOptions options_;
   SchedulerStats stats_;
@@ -209,6 +226,17 @@ class Scheduler {
   if (scheduler == nullptr) return no_scheduler(step);
   scheduler->yield_if_greedy();
   if (scheduler->running().sees_cancel()) return Error(Errc::cancelled, step);
+  return {};
+}
+
+/// Also fails if the loop has seen a deadline pass, so that endless input cannot outlast it. That is judged
+/// before any yield, and not by the clock, so that a timeout of zero still tries once.
+[[nodiscard]] inline Result<void> begin_timed_wait(Deadline deadline, const char* step) noexcept {
+  Scheduler* scheduler = Scheduler::current();
+  const bool late = scheduler != nullptr &&
+                    std::min(deadline.time(), scheduler->running().deadline) < scheduler->recent_time();
+  if (auto begun = begin_wait(step); !begun) return begun;
+  if (late) return Error(Errc::timed_out, step);
   return {};
 }
 

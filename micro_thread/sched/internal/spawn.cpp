@@ -74,6 +74,7 @@ MicroThread& Scheduler::launch(SizeClass& sizes, Scope& scope, const Job& job) n
   thread.deadline = TimePoint::max();
   if (scope.kind_ == Scope::Kind::joined) {
     thread.deadline = running_->deadline;
+    if (running_->clock) thread.clock = running_->clock;
     if (running_->inherited_locals) thread.inherited_locals = running_->inherited_locals;
   }
   thread.resume_point = nullptr;
@@ -121,6 +122,7 @@ inline MicroThread& Scheduler::retire_running() noexcept {
   self.state = MicroThread::State::idle;
   if (--stats_.micro_threads == 0 && stopping_) wake(root_);
   MicroThread& next = pick_next();
+  self.clock.reset();
   self.size_class->put(self);  // Only now: picking may poll, and that runs on this stack.
   if (self.size_class->warm() > options_.stack_cache && !trim_alarm_.armed()) schedule_trim();
   return next;

@@ -1,11 +1,7 @@
 #include <micro_thread/sync/internal/offload_pool.h>
 
+#include <micro_thread/base/internal/own_thread.h>
 #include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <thread>
 
 namespace mt::detail {
 namespace {
@@ -13,29 +9,6 @@ namespace {
 constexpr auto idle_thread_life = std::chrono::seconds(10);
 
 std::atomic<OffloadPool*> newest_pool{nullptr};
-
-/// A new thread takes its creator's CPUs, and a scheduler is often pinned to one.
-void use_process_cpus() noexcept {
-  cpu_set_t cpus;
-  if (::sched_getaffinity(::getpid(), sizeof cpus, &cpus) == 0) ::sched_setaffinity(0, sizeof cpus, &cpus);
-}
-
-/// Threads started while it lives take no signals that the program means for its own.
-class SignalsBlocked {
- public:
-  SignalsBlocked() noexcept {
-    sigset_t blocked;
-    ::sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS}) ::sigdelset(&blocked, fault);
-    ::pthread_sigmask(SIG_BLOCK, &blocked, &before_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 
@@ -64,18 +37,15 @@ Result<void> OffloadPool::configure(const OffloadOptions& options) {
   return {};
 }
 
-Result<void> OffloadPool::start_thread() try {
-  const SignalsBlocked blocked;
-  std::thread([this] { serve(); }).detach();
+Result<void> OffloadPool::start_thread() {
+  Result<std::thread> thread = start_own_thread("mt-offload", any_cpu, [this] { serve(); });
+  if (!thread) return thread.error();
+  thread->detach();
   ++state_.threads;
   return {};
-} catch (const std::system_error& error) {
-  return Error(error.code(), "start an offload thread");
 }
 
 void OffloadPool::serve() noexcept {
-  ::pthread_setname_np(::pthread_self(), "mt-offload");
-  use_process_cpus();
   std::unique_lock lock(state_.mutex);
   const auto surplus = [this] { return state_.threads > options_.max_threads; };
   while (state_.work_arrived.wait_for(lock, idle_thread_life, [&] {
@@ -115,7 +85,7 @@ Result<void> OffloadPool::run(std::unique_ptr<OffloadJob>& job, Deadline deadlin
   if (load >= state_.threads && state_.threads < options_.max_threads) {
     if (auto started = start_thread(); !started && state_.threads == 0) return started;
   }
-  Waiter waiter(scheduler);
+  Waiter waiter;
   job->waiter = &waiter;
   state_.queue.push_back(*job);
   ++state_.queued;

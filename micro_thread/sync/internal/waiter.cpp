@@ -25,23 +25,44 @@ ObjectLock lock_object(const void* object) noexcept {
   return ObjectLock(stripes[hash >> (64 - stripe_bits)].mutex);
 }
 
-void Waiter::grant() noexcept {
-  Link<Waiter>::unlink();
-  granted_ = true;
-  if (&scheduler_ == Scheduler::current()) {
-    scheduler_.wake(thread_);
+Waiter::Waiter() noexcept {
+  if (scheduler_ != nullptr) {
+    thread_ = &scheduler_->running();
   } else {
-    deliver = [](Letter& letter) noexcept {
-      auto& self = static_cast<Waiter&>(letter);
-      self.scheduler_.wake(self.thread_);
-    };
-    scheduler_.inbox().post(*this);
+    plain_thread_.emplace();
   }
 }
 
+void Waiter::grant() noexcept {
+  Link<Waiter>::unlink();
+  granted_ = true;
+  if (plain_thread_) {
+    plain_thread_->notify_one();
+  } else if (scheduler_ == Scheduler::current()) {
+    scheduler_->wake(*thread_);
+  } else {
+    deliver = [](Letter& letter) noexcept {
+      auto& self = static_cast<Waiter&>(letter);
+      self.scheduler_->wake(*self.thread_);
+    };
+    scheduler_->inbox().post(*this);
+  }
+}
+
+Wake Waiter::block_thread(ObjectLock& lock, TimePoint deadline) noexcept {
+  if (!lock) lock.lock();
+  if (!plain_thread_->wait_until(lock, deadline, [this] { return granted_; })) {
+    Link<Waiter>::unlink();
+    return Wake::timed_out;
+  }
+  lock.unlock();
+  return Wake::ready;
+}
+
 Wake Waiter::wait(ObjectLock& lock, TimePoint deadline, const char* what) noexcept {
+  if (plain_thread_) return block_thread(lock, deadline);
   if (lock) lock.unlock();  // A grant from now on is only delivered once this micro-thread has parked.
-  const Wake wake = scheduler_.park(deadline, what);
+  const Wake wake = scheduler_->park(deadline, what);
   if (wake == Wake::ready) return wake;
   lock.lock();
   if (!granted_) {
@@ -49,17 +70,21 @@ Wake Waiter::wait(ObjectLock& lock, TimePoint deadline, const char* what) noexce
     return wake;
   }
   lock.unlock();
-  scheduler_.inbox().withdraw(*this);  // The grant's letter must not wake a later wait.
+  scheduler_->inbox().withdraw(*this);  // The grant's letter must not wake a later wait.
   return Wake::ready;
 }
 
 void Waiter::wait_uninterruptibly(ObjectLock& lock, const char* what) noexcept {
+  if (plain_thread_) {
+    block_thread(lock, TimePoint::max());
+    return;
+  }
   lock.unlock();
-  scheduler_.park_uninterruptibly(TimePoint::max(), what);
+  scheduler_->park_uninterruptibly(TimePoint::max(), what);
 }
 
 Result<void> wait_in(WaitList& list, ObjectLock& lock, Deadline deadline, const char* what) noexcept {
-  Waiter waiter(*Scheduler::current());
+  Waiter waiter;
   list.push_back(waiter);
   const Wake wake = waiter.wait(lock, deadline.time(), what);
   if (wake != Wake::ready) return wake_error(wake, what);

@@ -3,7 +3,9 @@
 #include <micro_thread/sched/internal/scheduler.h>
 #include <micro_thread/sync/detail/wait_list.h>
 
+#include <condition_variable>
 #include <mutex>
+#include <optional>
 
 namespace mt::detail {
 
@@ -15,9 +17,10 @@ using ObjectLock = std::unique_lock<std::mutex>;
 [[nodiscard]] ObjectLock lock_object(const void* object) noexcept;
 
 /// One wait of the running micro-thread, which any thread may end. It lives on the waiter's stack.
+/// On a thread with no scheduler, it blocks the thread.
 class Waiter : public Link<Waiter>, Letter {
  public:
-  explicit Waiter(Scheduler& scheduler) noexcept : scheduler_(scheduler), thread_(scheduler.running()) {}
+  Waiter() noexcept;
 
   /// Ends the wait, and takes it off its list. Hold the lock, and do not touch the waiter afterwards.
   void grant() noexcept;
@@ -29,11 +32,14 @@ class Waiter : public Link<Waiter>, Letter {
   void wait_uninterruptibly(ObjectLock& lock, const char* what) noexcept;
 
   /// Whether it will never run again, so that a grant would be wasted on it.
-  [[nodiscard]] bool is_gone() const noexcept { return scheduler_.is_gone(); }
+  [[nodiscard]] bool is_gone() const noexcept { return scheduler_ != nullptr && scheduler_->is_gone(); }
 
  private:
-  Scheduler& scheduler_;
-  MicroThread& thread_;
+  Wake block_thread(ObjectLock& lock, TimePoint deadline) noexcept;
+
+  Scheduler* scheduler_ = Scheduler::current();
+  MicroThread* thread_ = nullptr;
+  std::optional<std::condition_variable> plain_thread_;
   bool granted_ = false;
 };
 

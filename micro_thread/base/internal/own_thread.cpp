@@ -1,0 +1,71 @@
+#include <micro_thread/base/internal/own_thread.h>
+
+#include <micro_thread/base/internal/report.h>
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace mt::detail {
+namespace {
+
+constexpr std::size_t longest_thread_name = 15;
+
+cpu_set_t process_cpu_set() noexcept {
+  cpu_set_t cpus{};
+  ::sched_getaffinity(::getpid(), sizeof cpus, &cpus);
+  return cpus;
+}
+
+/// Threads started while it lives inherit the mask.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() noexcept {
+    sigset_t blocked;
+    ::sigfillset(&blocked);
+    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGPROF}) ::sigdelset(&blocked, own);
+    ::pthread_sigmask(SIG_BLOCK, &blocked, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+std::vector<int> process_cpus() {
+  const cpu_set_t set = process_cpu_set();
+  std::vector<int> cpus;
+  for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(static_cast<int>(cpu));
+  }
+  return cpus;
+}
+
+Result<void> move_to_cpu(int cpu) noexcept {
+  cpu_set_t cpus{};
+  if (cpu == any_cpu) {
+    cpus = process_cpu_set();
+  } else {
+    CPU_SET(static_cast<std::size_t>(cpu), &cpus);
+  }
+  if (::sched_setaffinity(0, sizeof cpus, &cpus) == 0 || cpu == any_cpu) return {};
+  return Error::from_errno(errno, "pin to CPU", fmt::format_int(cpu).c_str());
+}
+
+Result<std::thread> start_own_thread(std::string name, int cpu, std::function<void()> body) try {
+  const SignalsBlocked blocked;
+  return std::thread([name = std::move(name), cpu, body = std::move(body)] {
+    ::pthread_setname_np(::pthread_self(), name.substr(0, longest_thread_name).c_str());
+    if (auto moved = move_to_cpu(cpu); !moved) warn(moved.error().message());
+    body();
+  });
+} catch (const std::system_error& error) {
+  return Error(error.code(), "start a thread");
+}
+
+}  // namespace mt::detail

@@ -1,0 +1,204 @@
+#pragma once
+
+#include <micro_thread/mailbox/detail/send_queue.h>
+#include <micro_thread/mailbox/stats.h>
+
+#include <atomic>
+#include <memory>
+#include <span>
+
+namespace mt::detail {
+
+/// What a mailbox must know of its messages.
+struct MessageType {
+  std::size_t size;
+  std::size_t align;
+  void (*move)(void* to, void* from) noexcept;
+  void (*destroy)(void* message) noexcept;
+};
+
+template <class T>
+inline constexpr MessageType message_type{
+    sizeof(T), alignof(T),
+    [](void* to, void* from) noexcept { new (to) T(std::move(*static_cast<T*>(from))); },
+    [](void* message) noexcept { static_cast<T*>(message)->~T(); }};
+
+/// Hears, once and under the mailbox's lock, that there may be mail or that the mailbox closed.
+class MailListener {
+ public:
+  virtual void on_mail() noexcept = 0;
+
+ protected:
+  MailListener() = default;
+  ~MailListener() = default;
+};
+
+/// A fixed ring for many senders and one receiver. A send is one compare-and-swap on `tail_`, and a receive
+/// one addition to `head_`. Each word also holds the flags that the other side sets before it sleeps, so the
+/// same operation that makes progress learns whom to wake. tests/models/mailbox.pml checks the protocol.
+class MailboxCore final : public SendQueue {
+ public:
+  /// Throws BadResult if `capacity` is out of range. The ring is only made for the first message.
+  static std::shared_ptr<MailboxCore> create(const MessageType& type, std::size_t capacity, std::string name);
+
+  MailboxCore(const MessageType& type, std::size_t capacity, std::string name) noexcept;
+  ~MailboxCore();
+
+  // Any thread may call these.
+
+  /// The path without the lock. False means "ask SendQueue", not "full".
+  template <class T>
+  [[nodiscard]] bool put_fast(T& message) noexcept {
+    const std::uint64_t word = reserve(closed | take_the_lock);
+    if (word == no_slot) return false;
+    new (payload(word / one)) T(std::move(message));
+    if (publish(word)) notify();
+    return true;
+  }
+
+  template <class T>
+  [[nodiscard]] Result<void> send_fast(T& message, Deadline deadline) {
+    if (!put_fast(message) && !(linger() && put_fast(message))) return send(&message, deadline);
+    yield_if_flooding();
+    return {};
+  }
+
+  void close() noexcept;
+  [[nodiscard]] bool is_closed() const noexcept {
+    return (tail_.load(std::memory_order_acquire) & closed) != 0;
+  }
+  [[nodiscard]] MailboxStats stats() const noexcept;
+
+  // Only the receiver may call the rest.
+
+  /// The first message, or null.
+  [[nodiscard]] void* front() const noexcept {
+    if (ring_.load(std::memory_order_acquire) == nullptr) return nullptr;
+    return stamp(received_).load(std::memory_order_acquire) == received_ + 1 ? payload(received_) : nullptr;
+  }
+
+  /// Moves the first message out. There must be one.
+  template <class T>
+  [[nodiscard]] T take() noexcept {
+    T* stored = std::launder(static_cast<T*>(payload(received_)));
+    T message(std::move(*stored));
+    stored->~T();
+    advance();
+    return message;
+  }
+
+  /// Whether it is closed, and nothing more will come out.
+  [[nodiscard]] bool is_finished() const noexcept;
+
+  /// False, and nothing is set, if there is mail or it is closed.
+  [[nodiscard]] bool watch(MailListener& listener) noexcept;
+  /// Once this returns, the listener is not touched again.
+  void unwatch() noexcept;
+
+  /// Waits until one of `mailboxes` has a message or is finished, and says which.
+  [[nodiscard]] static Result<std::size_t> wait(std::span<MailboxCore* const> mailboxes, Deadline deadline);
+  /// Waits until there is a first message.
+  [[nodiscard]] Result<void> wait_for_front(Deadline deadline);
+  /// Why there is no first message.
+  [[nodiscard]] Error why_empty() const noexcept;
+
+  /// Closes it and destroys its messages, which fails the calls among them. Returns how many there were.
+  std::size_t discard_all() noexcept;
+
+ private:
+  // tail_ is the next position to fill, times `one`, plus these flags.
+  static constexpr std::uint64_t closed = 1;
+  static constexpr std::uint64_t receiver_sleeps = 2;
+  static constexpr std::uint64_t take_the_lock = 4;  // Senders wait in line, or there is no ring yet.
+  static constexpr std::uint64_t one = 8;
+  // head_ is the next position to empty, times `one`, plus this flag.
+  static constexpr std::uint64_t line_waits = 1;
+
+  static constexpr std::uint64_t no_slot = ~std::uint64_t{0};
+
+  /// Takes the next position, unless the ring is full or one of the flags in `barriers` is set.
+  /// Returns `tail_` as it was, or `no_slot`.
+  std::uint64_t reserve(std::uint64_t barriers) noexcept {
+    std::uint64_t word = tail_.load(std::memory_order_acquire);
+    do {
+      if ((word & barriers) != 0) return no_slot;
+      if (word / one >= known_room_.load(std::memory_order_acquire) && !find_room(word / one)) return no_slot;
+    } while (!tail_.compare_exchange_weak(word, (word & ~receiver_sleeps) + one, std::memory_order_acq_rel,
+                                          std::memory_order_acquire));
+    return word;
+  }
+
+  /// Senders read the receiver's word only when they might be full or set a new high-water mark.
+  bool find_room(std::uint64_t position) noexcept {
+    const std::uint64_t head = head_.load(std::memory_order_acquire) / one;
+    if (position < head) return true;  // Stale, so the swap will fail.
+    const std::size_t length = position - head + 1;
+    if (length > slots_) return false;
+    std::size_t mark = high_water_.load(std::memory_order_relaxed);
+    while (mark < length && !high_water_.compare_exchange_weak(mark, length, std::memory_order_relaxed)) {
+    }
+    known_room_.store(head + std::max(mark, length), std::memory_order_release);
+    return true;
+  }
+
+  /// Returns whether the receiver must be told.
+  bool publish(std::uint64_t word) noexcept {
+    stamp(word / one).store(word / one + 1, std::memory_order_release);
+    return (word & receiver_sleeps) != 0;
+  }
+
+  void advance() noexcept {
+    ++received_;
+    if ((head_.fetch_add(one, std::memory_order_acq_rel) & line_waits) != 0) made_room();
+  }
+
+  [[nodiscard]] char* slot(std::uint64_t position) const noexcept {
+    return ring_.load(std::memory_order_relaxed) + (position & mask_) * stride_;
+  }
+  /// One more than the position whose message the slot holds.
+  [[nodiscard]] std::atomic<std::uint64_t>& stamp(std::uint64_t position) const noexcept {
+    return *reinterpret_cast<std::atomic<std::uint64_t>*>(slot(position));
+  }
+  [[nodiscard]] void* payload(std::uint64_t position) const noexcept {
+    return slot(position) + payload_offset_;
+  }
+
+  Result<void> accepts(const void* message) noexcept override;
+  bool put(void* message) noexcept override;
+  void set_line_waits(bool waits) noexcept override;
+  void count_refusal() noexcept override { ++refused_; }
+  void notify() noexcept;
+  void notify_locked() noexcept;
+  void made_room() noexcept;
+  static Result<std::size_t> wait_begun(std::span<MailboxCore* const> mailboxes, Deadline deadline);
+  static bool linger() noexcept;
+
+  [[nodiscard]] std::align_val_t ring_alignment() const noexcept;
+
+  // Under the lock.
+  MailListener* listener_ = nullptr;
+  std::uint64_t refused_ = 0;
+
+  // Three groups, a cache line apart: what both sides only read, the senders', and the receiver's.
+  // They are padded, not aligned, as aligned allocation would cost each idle service more.
+  [[maybe_unused]] char gap_before_constants_[40]{};
+  const MessageType& type_;
+  std::atomic<char*> ring_{nullptr};
+  std::uint32_t slots_;  // The capacity again, away from the lock.
+  std::uint32_t mask_;
+  std::uint32_t payload_offset_;
+  std::uint32_t stride_;
+
+  [[maybe_unused]] char gap_before_tail_[56]{};
+  std::atomic<std::uint64_t> tail_{take_the_lock};
+  std::atomic<std::uint64_t> known_room_{0};
+  std::atomic<std::size_t> high_water_{0};
+
+  [[maybe_unused]] char gap_before_head_[56]{};
+  std::atomic<std::uint64_t> head_{0};
+  std::uint64_t received_ = 0;
+  std::uint64_t picked_at_ = 0;
+  bool receiver_waits_ = false;
+};
+
+}  // namespace mt::detail

@@ -1,0 +1,88 @@
+// The receiver's wait, on one mailbox or several.
+
+#include <micro_thread/mailbox/detail/mailbox_core.h>
+#include <micro_thread/sched/current.h>
+#include <micro_thread/sync/internal/waiter.h>
+
+#include <thread>
+
+namespace mt::detail {
+namespace {
+
+constexpr const char* step = "receive";
+
+/// One sleep, which the first of several mailboxes ends. It has its own lock, as each of them has another.
+class Sleeper final : public MailListener {
+ public:
+  void on_mail() noexcept override {
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(over_, true) && waiter_) waiter_->grant();
+  }
+
+  Wake sleep(Deadline deadline) noexcept {
+    ObjectLock lock(mutex_);
+    if (over_) return Wake::ready;
+    const Wake wake = waiter_.emplace().wait(lock, deadline.time(), step);
+    if (lock) over_ = true;
+    return wake;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<Waiter> waiter_;
+  bool over_ = false;
+};
+
+Result<void> begin_receive(Deadline deadline) noexcept {
+  return Scheduler::current() != nullptr ? begin_timed_wait(deadline, step) : Result<void>();
+}
+
+}  // namespace
+
+Result<std::size_t> MailboxCore::wait(std::span<MailboxCore* const> mailboxes, Deadline deadline) {
+  if (mailboxes.empty())
+    return Error(std::errc::invalid_argument, step).with_reason("there is no mailbox to wait on");
+  if (auto begun = begin_receive(deadline); !begun) return begun.error();
+  return wait_begun(mailboxes, deadline);
+}
+
+Result<std::size_t> MailboxCore::wait_begun(std::span<MailboxCore* const> mailboxes, Deadline deadline) {
+  if (std::ranges::any_of(mailboxes, &MailboxCore::receiver_waits_)) return Error(Errc::busy, step);
+
+  // Each look starts one past the last mailbox that was picked, so that a busy one cannot hide the others.
+  const auto last_picked = std::ranges::max_element(mailboxes, {}, &MailboxCore::picked_at_);
+  const auto first = static_cast<std::size_t>(last_picked - mailboxes.begin()) + 1;
+  for (Wake wake = Wake::ready;;) {
+    for (std::size_t offset = 0; offset < mailboxes.size(); ++offset) {
+      const std::size_t index = (first + offset) % mailboxes.size();
+      if (mailboxes[index]->front() == nullptr && !mailboxes[index]->is_finished()) continue;
+      mailboxes[index]->picked_at_ = (*last_picked)->picked_at_ + 1;
+      return index;
+    }
+    if (wake != Wake::ready) return wake_error(wake, step);
+
+    Sleeper sleeper;
+    for (MailboxCore* mailbox : mailboxes) mailbox->receiver_waits_ = true;
+    if (std::ranges::all_of(mailboxes, [&](MailboxCore* mailbox) { return mailbox->watch(sleeper); })) {
+      wake = sleeper.sleep(deadline);
+    } else if (std::ranges::none_of(mailboxes, &MailboxCore::front)) {
+      std::this_thread::yield();  // A sender has its slot, and is a few instructions from filling it.
+      mt::yield();
+    }
+    for (MailboxCore* mailbox : mailboxes) {
+      mailbox->unwatch();
+      mailbox->receiver_waits_ = false;
+    }
+  }
+}
+
+Result<void> MailboxCore::wait_for_front(Deadline deadline) {
+  if (auto begun = begin_receive(deadline); !begun) return begun.error().with_peer(name());
+  if (front() != nullptr || (linger() && front() != nullptr)) return {};
+  const std::array<MailboxCore*, 1> self{this};
+  if (auto woken = wait_begun(self, deadline); !woken) return woken.error().with_peer(name());
+  if (front() == nullptr) return why_empty();
+  return {};
+}
+
+}  // namespace mt::detail

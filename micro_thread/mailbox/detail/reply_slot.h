@@ -1,0 +1,56 @@
+#pragma once
+
+#include <micro_thread/base/deadline.h>
+#include <micro_thread/base/result.h>
+
+#include <atomic>
+#include <optional>
+
+namespace mt::detail {
+
+class Waiter;
+
+/// While it lives, calls that this thread drops unanswered fail with `code`. Do not park under it.
+class DropCause {
+ public:
+  explicit DropCause(Errc code) noexcept;
+  DropCause(const DropCause&) = delete;
+  DropCause& operator=(const DropCause&) = delete;
+  ~DropCause();
+
+  [[nodiscard]] static Error error() noexcept;
+
+ private:
+  Errc outer_;
+};
+
+/// Where one call's reply goes. It is no mailbox, so a reply is never refused, and a late one is harmless.
+class ReplySignal {
+ public:
+  /// The deadline is the earlier of `deadline` and the caller's own.
+  explicit ReplySignal(Deadline deadline) noexcept;
+
+  [[nodiscard]] Deadline deadline() const noexcept { return deadline_; }
+  [[nodiscard]] bool is_awaited() const noexcept {
+    return !given_up_.load(std::memory_order_relaxed) && !deadline_.passed();
+  }
+
+  /// Fails if the caller is already cancelled or too late, so that the request need not be sent.
+  [[nodiscard]] Result<void> begin() const noexcept;
+  [[nodiscard]] Result<void> wait() noexcept;
+  void complete() noexcept;
+
+ private:
+  Deadline deadline_;
+  Waiter* waiter_ = nullptr;
+  bool complete_ = false;
+  std::atomic<bool> given_up_{false};
+};
+
+template <class T>
+struct ReplySlot : ReplySignal {
+  using ReplySignal::ReplySignal;
+  std::optional<Result<T>> outcome;  // The replier's until `complete`, and then the caller's.
+};
+
+}  // namespace mt::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <micro_thread/mailbox/address.h>
+
+#include <vector>
+
+namespace mt {
+
+struct MailboxOptions {
+  /// Messages that it holds, from 1 to 2^24. Memory for them is taken at the first send.
+  std::size_t capacity = 256;
+  /// What errors call it.
+  std::string name = "mailbox";
+};
+
+/// What mailboxes of all types share.
+class AnyMailbox {
+ public:
+  AnyMailbox(AnyMailbox&&) noexcept = default;
+  AnyMailbox& operator=(AnyMailbox other) noexcept {
+    core_.swap(other.core_);
+    return *this;
+  }
+  /// Closes it, and destroys the messages inside, which fails the calls among them.
+  ~AnyMailbox() {
+    if (core_ != nullptr) core_->discard_all();
+  }
+
+  /// Refuses all later sends, and those that wait. What is inside can still be received. Thread-safe.
+  void close() noexcept { core_->close(); }
+  /// Thread-safe.
+  [[nodiscard]] MailboxStats stats() const noexcept { return core_->stats(); }
+
+ protected:
+  explicit AnyMailbox(std::shared_ptr<detail::MailboxCore> core) noexcept : core_(std::move(core)) {}
+
+  std::shared_ptr<detail::MailboxCore> core_;
+
+ private:
+  friend Result<std::size_t> wait_for_mail(std::span<AnyMailbox* const> mailboxes, Deadline deadline);
+};
+
+/// The receiving end of a bounded queue between threads. One micro-thread or plain thread receives at a time.
+template <class Message>
+class Mailbox : public AnyMailbox {
+ public:
+  /// Throws BadResult if the capacity is out of range.
+  explicit Mailbox(MailboxOptions options = {})
+      : AnyMailbox(detail::MailboxCore::create(detail::message_type<Message>, options.capacity,
+                                               std::move(options.name))) {}
+
+  /// The sending end, which may outlive the mailbox.
+  [[nodiscard]] Address<Message> address() const noexcept { return Address<Message>(core_); }
+
+  /// Waits for the next message. Once the mailbox is closed and empty, it fails with `Errc::closed`.
+  [[nodiscard]] Result<Message> receive(Deadline deadline = {}) {
+    if (auto ready = core_->wait_for_front(deadline); !ready) return ready.error();
+    return Result<Message>(tl::in_place, core_->template take<Message>());
+  }
+
+  /// Never waits: fails with `Errc::empty` or `Errc::closed`.
+  [[nodiscard]] Result<Message> try_receive() {
+    if (core_->front() == nullptr) return core_->why_empty();
+    return Result<Message>(tl::in_place, core_->template take<Message>());
+  }
+
+  /// Waits for a message, then appends those that are there to `into`, up to `most`. Returns how many.
+  [[nodiscard]] Result<std::size_t> receive_batch(std::vector<Message>& into, std::size_t most,
+                                                  Deadline deadline = {}) {
+    if (auto ready = core_->wait_for_front(deadline); !ready) return ready.error();
+    std::size_t count = 0;
+    for (; count < most && core_->front() != nullptr; ++count) {
+      if (into.size() == into.capacity())
+        into.reserve(2 * into.size() + 1);  // First, so a throw loses nothing.
+      into.push_back(core_->template take<Message>());
+    }
+    return count;
+  }
+};
+
+/// Waits until one of `mailboxes` has a message, or is closed and empty, and returns its index. Follow it
+/// with `try_receive`. Busy mailboxes take turns.
+[[nodiscard]] Result<std::size_t> wait_for_mail(std::span<AnyMailbox* const> mailboxes,
+                                                Deadline deadline = {});
+
+[[nodiscard]] inline Result<std::size_t> wait_for_mail(std::initializer_list<AnyMailbox*> mailboxes,
+                                                       Deadline deadline = {}) {
+  return wait_for_mail(std::span(mailboxes), deadline);
+}
+
+}  // namespace mt

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <micro_thread/sched/current.h>
+#include <micro_thread/service/service_context.h>
+
+namespace mt::detail {
+
+/// A service's handler, with its types erased.
+class Behaviour {
+ public:
+  virtual ~Behaviour() = default;
+
+  [[nodiscard]] virtual bool has_start() const noexcept = 0;
+  virtual void start(ServiceContext& context) = 0;
+  virtual void room(ServiceContext& context) = 0;
+  /// Takes the mailbox's first message. False if it was a call that nobody awaits any more, and was skipped.
+  virtual bool handle(MailboxCore& mailbox, ServiceContext& context) = 0;
+};
+
+template <class T>
+inline constexpr bool is_variant = false;
+template <class... T>
+inline constexpr bool is_variant<std::variant<T...>> = true;
+
+template <class T>
+inline constexpr bool is_call = false;
+template <class Request, class Response>
+inline constexpr bool is_call<Call<Request, Response>> = true;
+
+template <class Message, class Handler>
+class TypedBehaviour final : public Behaviour {
+ public:
+  explicit TypedBehaviour(Handler&& handler) : handler_(std::move(handler)) {}
+
+ private:
+  static constexpr bool starts =
+      requires(Handler& handler, ServiceContext& context) { handler.on_start(context); };
+
+  [[nodiscard]] bool has_start() const noexcept override { return starts; }
+
+  void start([[maybe_unused]] ServiceContext& context) override {
+    if constexpr (starts) handler_.on_start(context);
+  }
+
+  void room([[maybe_unused]] ServiceContext& context) override {
+    if constexpr (requires { handler_.on_room(context); }) handler_.on_room(context);
+  }
+
+  bool handle(MailboxCore& mailbox, ServiceContext& context) override {
+    auto message = mailbox.take<Message>();
+    if constexpr (is_variant<Message>) {
+      return std::visit([&](auto& alternative) { return deliver(alternative, context); }, message);
+    } else {
+      return deliver(message, context);
+    }
+  }
+
+  template <class T>
+  bool deliver(T& message, [[maybe_unused]] ServiceContext& context) {
+    Deadline deadline;
+    if constexpr (is_call<T>) {
+      if (!message.is_awaited()) {
+        message.reply(Error(Errc::timed_out, "call").with_reason("it was still in the mailbox"));
+        return false;
+      }
+      deadline = message.deadline();
+    }
+    const DeadlineScope callers(deadline);
+    if constexpr (std::is_invocable_v<Handler&, T&, ServiceContext&>) {
+      handler_(message, context);
+    } else {
+      static_assert(
+          std::is_invocable_v<Handler&, T&>,
+          "a handler takes (Message&) or (Message&, mt::ServiceContext&), for each type of message");
+      handler_(message);
+    }
+    return true;
+  }
+
+  Handler handler_;
+};
+
+}  // namespace mt::detail
