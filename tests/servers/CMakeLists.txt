@@ -10,7 +10,7 @@ target_compile_definitions(real_servers_test PRIVATE
   EXAMPLES_DIR="$<TARGET_FILE_DIR:demo>"
   UNPACKED_SERVERS_DIR="${PROJECT_SOURCE_DIR}/build/servers")
 target_compile_options(real_servers_test PRIVATE -O0) # It builds several times faster.
-add_dependencies(real_servers_test classic_tasks demo redis_and_dns)
+add_dependencies(real_servers_test back_pressure classic_tasks demo frame_loop redis_and_dns)
 
 gtest_discover_tests(real_servers_test TEST_PREFIX servers. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      PROPERTIES TIMEOUT 120)

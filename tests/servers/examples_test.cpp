@@ -34,6 +34,20 @@ TEST(Examples, TheClassicTasksEachGetTheirOwnReply) {
             "one -> ONE (result 0)\ntwo -> TWO (result 0)\nthree -> THREE (result 0)\n");
 }
 
+TEST(Examples, BackPressureDeliversEveryAcceptedMessageInOrder) {
+  const std::string output = run_example({"back_pressure"}, 0);
+  EXPECT_THAT(output,
+              ContainsRegex("sent +handled +length +high water +resident KiB\n(( +[0-9]+){6}\n){10}"));
+  EXPECT_THAT(output, ContainsRegex("[1-9][0-9]* accepted, [1-9][0-9]* arrived, in order"));
+}
+
+TEST(Examples, TheFrameLoopOverlapsItsHeavyServicesAndShowsTheTimesOfAllNine) {
+  const std::string output = run_example({"frame_loop"}, 0);
+  EXPECT_THAT(output, HasSubstr("All 9 services finished each of 100 frames"));
+  EXPECT_THAT(output, ContainsRegex("side by side in [1-9][0-9]* frames"));
+  EXPECT_THAT(output, ContainsRegex("running +ready +parked +messages\n([a-z]+( +[0-9.]+){4}\n){9}"));
+}
+
 TEST(Examples, RedisAndDnsShowsItsUsage) {
   EXPECT_THAT(run_example({"redis_and_dns"}, 2), HasSubstr("usage: redis_and_dns"));
 }

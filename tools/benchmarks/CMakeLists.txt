@@ -5,8 +5,9 @@ pkg_check_modules(BENCH_URING REQUIRED IMPORTED_TARGET liburing>=2.2)
 file(GLOB common CONFIGURE_DEPENDS common/*.cpp)
 add_library(bench_common STATIC ${common})
 mt_own_target(bench_common)
-target_include_directories(bench_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(bench_common PUBLIC PkgConfig::BENCH_URING)
+# The frames scenarios time the game of the frame_loop example.
+target_include_directories(bench_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(bench_common PUBLIC MicroThread::micro_thread PkgConfig::BENCH_URING)
 
 # programs/NAME.cpp becomes bench_NAME.
 file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)

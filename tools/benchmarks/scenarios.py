@@ -46,4 +46,35 @@ SCENARIOS = (
         contenders=(OURS, "epoll"),
         targets=(Target(1.1, "epoll"),),
     ),
+    Scenario(
+        "mailbox", "time a message", "ns", width=1, iterations=4_000_000, cores=2,
+        contenders=(OURS, "batch", GO),
+        targets=(Target(4, GO, ahead=True),),
+    ),
+    Scenario(
+        "frames", "median frame time", "ms", width=2, iterations=75, cores=2,
+        contenders=(OURS, "frugal", "dedicated"),
+        targets=(Target(1.1, "dedicated"),),
+    ),
+    Scenario(
+        "frames_p99", "p99 frame time", "ms", width=2, iterations=100, cores=2,
+        contenders=(OURS, "frugal", "dedicated"),
+        targets=(Target(1.1, "dedicated"),),
+    ),
+    Scenario(
+        "thread_call", "round trip", "µs", width=1, iterations=30_000, cores=2,
+        contenders=(OURS, "service"),
+        targets=(),
+    ),
+    Scenario(
+        "process_call", "round trip", "µs", width=1, iterations=15_000, cores=2,
+        contenders=(OURS,),
+        targets=(),
+    ),
+    Scenario(
+        "idle_services", "memory and page tables for each service", "KiB", width=100_000, iterations=1,
+        cores=2,
+        contenders=(OURS,),
+        targets=(Target(1),),
+    ),
 )

@@ -106,7 +106,7 @@ func fanOutCalls(network string, read reader, w work) float64 {
 		must(err)
 		pool.put(&connection{Conn: conn, request: bytes.Repeat([]byte("x"), messageSize)})
 	}
-	return measure(time.Microsecond, w, func(iterations int) {
+	return measure(cpuTime, time.Microsecond, w, func(iterations int) {
 		fanOut(w.width/callsPerParent, func() {
 			callAll := fanOut(callsPerParent, pool.call)
 			for range iterations {

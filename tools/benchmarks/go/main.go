@@ -17,6 +17,7 @@ type work struct {
 }
 
 var scenarios = map[string]func(work) float64{
+	"mailbox":  streamMessages,
 	"tcp_call": func(w work) float64 { return fanOutCalls("tcp4", readStream, w) },
 	"udp_call": func(w work) float64 { return fanOutCalls("udp4", readMatching, w) },
 }
@@ -55,10 +56,14 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// measure calls repeat twice, first briefly to warm up, and returns the second's CPU time an operation.
-func measure(unit time.Duration, w work, repeat func(iterations int)) float64 {
+var processStart = time.Now()
+
+func wallTime() time.Duration { return time.Since(processStart) }
+
+// measure calls repeat twice, first briefly to warm up, and returns the second's time an operation.
+func measure(clock func() time.Duration, unit time.Duration, w work, repeat func(iterations int)) float64 {
 	repeat(w.iterations/10 + 1)
-	start := cpuTime()
+	start := clock()
 	repeat(w.iterations)
-	return float64(cpuTime()-start) / float64(unit) / float64(w.width*w.iterations)
+	return float64(clock()-start) / float64(unit) / float64(w.width*w.iterations)
 }

@@ -1,18 +1,11 @@
 // Microseconds a TCP round trip: one caller makes ITERATIONS calls, one at a time. WIDTH is 1.
 
-#include <common/measure.h>
+#include <common/round_trip.h>
 #include <common/tcp_caller.h>
 #include <micro_thread/sched/run.h>
 
 namespace bench {
 namespace {
-
-double round_trip(const Work& work, auto call) {
-  require(work.width == 1, "WIDTH must be 1");
-  return measure<Microseconds>(wall_time, work, [&](std::size_t iterations) {
-    for (std::size_t turn = 0; turn < iterations; ++turn) call();
-  });
-}
 
 double micro_thread(const Work& work) {
   return mt::run([&] { return round_trip(work, tcp_caller(work)); });

@@ -1,26 +1,12 @@
 // KiB of resident memory and page tables for each of WIDTH parked micro-threads. ITERATIONS is 1.
 
 #include <common/check.h>
+#include <common/memory.h>
 #include <common/program.h>
 #include <micro_thread/micro_thread.h>
 
-#include <fstream>
-#include <string>
-
 namespace bench {
 namespace {
-
-std::size_t kib_in(const char* path, std::string_view field) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    if (line.starts_with(field)) return std::stoul(line.substr(field.size()));
-  }
-  throw std::runtime_error(fmt::format("{} has no {}", path, field));
-}
-
-std::size_t footprint_kib() {
-  return kib_in("/proc/self/status", "VmRSS:") + kib_in("/proc/self/status", "VmPTE:");
-}
 
 double park_all(std::size_t count) {
   mt::Event release;

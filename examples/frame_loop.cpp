@@ -1,0 +1,44 @@
+// A frame loop over nine services and two workers. Nothing ties a service to a worker, and yet the two heavy
+// ones run side by side: a frame takes about as long as the heavier, not as long as both.
+
+#include "game/game.h"
+
+namespace {
+
+constexpr std::size_t frame_count = 100;
+
+/// Kept apart, the three times tell a service that is slow from one that only waits.
+void print_times(const mt::Services& services) {
+  const auto a_frame = [](mt::Duration total) {
+    return std::chrono::duration<double, std::milli>(total).count() / frame_count;
+  };
+  fmt::print("\n{:<12}{:>9}{:>9}{:>9}{:>10}\n", "ms a frame", "running", "ready", "parked", "messages");
+  for (const mt::ServiceStats& service : services.stats()) {
+    fmt::print("{:<12}{:>9.2f}{:>9.2f}{:>9.2f}{:>10}\n", service.name, a_frame(service.running),
+               a_frame(service.ready), a_frame(service.parked), service.handled);
+  }
+}
+
+int play() {
+  const auto services = mt::Services::start({.workers = {.count = 2, .pin = true}}).value();
+  game::Game game(services);
+  std::vector<game::Frame> frames(frame_count);
+  for (game::Frame& frame : frames) frame = game.play_frame();
+
+  const auto together =
+      std::ranges::count_if(frames, [](const game::Frame& frame) { return frame.side_by_side.count() > 0; });
+  fmt::print("All {} services finished each of {} frames.\n", game::roles.size(), frames.size());
+  fmt::print("Frame time: median {:.2f} ms, p99 {:.2f} ms.\n", percentile_ms(frames, &game::Frame::time, 50),
+             percentile_ms(frames, &game::Frame::time, 99));
+  fmt::print("logic and particles ran side by side in {} frames, for a median of {:.2f} ms.\n", together,
+             percentile_ms(frames, &game::Frame::side_by_side, 50));
+  print_times(services);
+  return together > 0 ? 0 : 1;
+}
+
+}  // namespace
+
+int main() try { return mt::run(play); } catch (const std::exception& error) {
+  fmt::print(stderr, "frame_loop: {}\n", error.what());
+  return 1;
+}
