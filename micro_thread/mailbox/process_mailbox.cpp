@@ -39,14 +39,16 @@ Result<void> ProcessSender::try_send(std::string_view bytes) const {
 Result<void> ProcessSender::send(std::string_view bytes, Deadline deadline) const {
   if (auto ours = state_->check_process(); !ours) return ours;
   SenderState::Outgoing outgoing{bytes};
-  Result<void> sent = state_->send(&outgoing, deadline);
-  if (sent) state_->yield_if_flooding();
+  const auto state = state_;  // This object may be destroyed during the wait.
+  Result<void> sent = state->send(&outgoing, deadline);
+  if (sent) SenderState::yield_if_flooding();
   return sent;
 }
 
 Result<Buffer> ProcessSender::call(std::string_view bytes, Deadline deadline) const {
   if (auto ours = state_->check_process(); !ours) return ours.error();
-  return state_->call(bytes, deadline);
+  const auto state = state_;
+  return state->call(bytes, deadline);
 }
 
 Result<ProcessMailbox> ProcessMailbox::create(const ProcessMailboxOptions& options) {

@@ -87,6 +87,7 @@ class ProcessSender {
     state_.swap(other.state_);
     return *this;
   }
+  /// Frees its place at once. Sends and calls that still wait fail with `Errc::closed`.
   ~ProcessSender();
 
   /// With no receiver, messages stay in the mailbox for the next.

@@ -13,8 +13,12 @@ struct detail::ProcessSet {
       : body(std::move(its_body)), options(its_options), cpus(std::move(its_cpus)), children(cpus.size()) {}
   ProcessSet(const ProcessSet&) = delete;
   ProcessSet& operator=(const ProcessSet&) = delete;
-  ~ProcessSet() {
-    if (born_in == fork_epoch()) stop(TimePoint());
+  ~ProcessSet() { stop(TimePoint()); }
+
+  /// Fails in a forked child, whose copies of the sockets would reach its parent's children.
+  [[nodiscard]] Result<void> check_process(const char* step) const noexcept {
+    if (born_in != fork_epoch()) return Error(Errc::forked, step);
+    return {};
   }
 
   Result<void> start(std::size_t index) {
@@ -30,6 +34,7 @@ struct detail::ProcessSet {
   }
 
   Result<void> stop(Deadline drain_deadline) {
+    if (auto ours = check_process("stop processes"); !ours) return ours;
     stopped = true;
     std::ranges::for_each(children, &ChildProcess::ask_to_stop);
     Result<void> drained = wait_for_all(drain_deadline);
@@ -68,12 +73,14 @@ SchedulerProcesses::~SchedulerProcesses() = default;
 std::size_t SchedulerProcesses::size() const noexcept { return set_->children.size(); }
 pid_t SchedulerProcesses::pid(std::size_t index) const { return set_->children.at(index).pid(); }
 Result<ProcessEnd> SchedulerProcesses::wait(std::size_t index, Deadline deadline) {
+  if (auto ours = set_->check_process("wait for a process"); !ours) return ours.error();
   return set_->children.at(index).wait(deadline);
 }
 Result<void> SchedulerProcesses::stop(Deadline drain_deadline) { return set_->stop(drain_deadline); }
 
 Result<void> SchedulerProcesses::restart(std::size_t index) {
   constexpr const char* step = "restart a process";
+  if (auto ours = set_->check_process(step); !ours) return ours;
   if (set_->stopped) return Error(Errc::closed, step);
   if (!wait(index, TimePoint())) return Error(Errc::busy, step).with_reason("it is still running");
   return set_->start(index);

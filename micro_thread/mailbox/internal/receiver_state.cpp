@@ -9,6 +9,10 @@ namespace {
 
 constexpr const char* step = "receive";
 
+// Each sets the count's parity outright, so a death or an exception in mid-nap cannot invert its meaning.
+void begin_nap(SharedHeader& header) noexcept { header.naps.store((header.naps.load() + 1) | 1U); }
+void end_nap(SharedHeader& header) noexcept { header.naps.store((header.naps.load() | 1U) + 1); }
+
 }  // namespace
 
 ReceiverState::ReceiverState(std::shared_ptr<SharedRegion> region) noexcept
@@ -16,7 +20,7 @@ ReceiverState::ReceiverState(std::shared_ptr<SharedRegion> region) noexcept
       epoch_(region_->header().receiver.load().epoch + 1),
       fork_epoch_(fork_epoch()) {
   SharedHeader& header = region_->header();
-  header.naps.store((header.naps.load() | 1U) + 1);
+  end_nap(header);
   header.receiver.store({epoch_, ::getpid()});
   region_->ring_all_bells();  // Senders must watch this process now, and the last may have owed them a ring.
 }
@@ -85,7 +89,7 @@ Result<ProcessMessage> ReceiverState::receive(Deadline deadline) {
   SharedHeader& header = region_->header();
   while (true) {
     if (Result<ProcessMessage> message = try_receive(); !message.failed_with(Errc::empty)) return message;
-    ++header.naps;  // A sender either sees this and rings, or has its message found by the look below.
+    begin_nap(header);  // A sender either sees this and rings, or has its message found by the look below.
     Result<ProcessMessage> message = try_receive();
     Result<void> woken;
     if (message.failed_with(Errc::empty)) {
@@ -95,8 +99,9 @@ Result<ProcessMessage> ReceiverState::receive(Deadline deadline) {
                   ? sleep_until(std::min<Deadline>(deadline, std::chrono::milliseconds(1)))
                   : region_->wait_for_bell(region_->receiver_role(), deadline, step);
       waiting_ = false;
+      if (woken) region_->silence_bell(region_->receiver_role());
     }
-    ++header.naps;
+    end_nap(header);
     if (!message.failed_with(Errc::empty)) return message;
     if (woken && deadline.passed()) woken = region_->error(Errc::timed_out, step);
     if (!woken) {

@@ -31,7 +31,7 @@ Result<Buffer> SenderState::outcome(std::size_t index) const {
           .with_reason("the reply")
           .with_limit(region_->options().max_message)
           .with_sent();
-    default: return error(shut_ ? Errc::closed : Errc::no_receiver, step).with_sent();
+    default: return error(Errc::no_receiver, step).with_sent();
   }
 }
 
@@ -51,12 +51,12 @@ void SenderState::let_go(std::size_t index) noexcept {
 }
 
 void SenderState::review() noexcept {
-  serve_line();
+  review_line();
   for (std::size_t index = 0; index < slots_.size(); ++index) {
     Slot& slot = slots_[index];
     if (slot.ticket == 0 || !(shut_ || is_settled(index))) continue;
     if (slot.waiter != nullptr) std::exchange(slot.waiter, nullptr)->grant();
-    if (!slot.has_caller) let_go(index);
+    if (shut_ || !slot.has_caller) let_go(index);
   }
   if (shut_) grant_all(slot_waiters_);
 }
@@ -111,6 +111,7 @@ Result<Buffer> SenderState::call(std::string_view bytes, Deadline deadline) {
     if (wake != Wake::ready && !is_settled(index))
       waited = wake_error(wake, step).with_peer(name()).with_sent();
   }
+  if (shut_) return waited ? error(Errc::closed, step).with_sent() : waited.error();  // The slot is not ours.
   try {
     Result<Buffer> result = waited ? outcome(index) : waited.error();
     let_go(index);

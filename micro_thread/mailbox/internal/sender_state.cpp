@@ -11,8 +11,8 @@
 namespace mt::detail {
 namespace {
 
-// How often a receiver is checked for life when no descriptor can be had to wait on.
-constexpr auto life_check_interval = std::chrono::milliseconds(20);
+// How often to look again when no descriptor or micro-thread can be had to wait with.
+constexpr auto retry_interval = std::chrono::milliseconds(20);
 
 }  // namespace
 
@@ -39,7 +39,7 @@ SenderState::SenderState(std::shared_ptr<SharedRegion> region, std::size_t role)
 }
 
 SenderState::~SenderState() {
-  if (check_process()) region_->leave_role(role_);
+  if (check_process()) shut();
 }
 
 Result<void> SenderState::check_process() const noexcept {
@@ -102,16 +102,37 @@ void SenderState::watch_receiver(ReceiverId receiver) {
   while (region_->holder(region_->receiver_role()) == receiver.pid) {
     const bool ended = process && wait_events(process.get(), EPOLLIN, {}, "watch a receiver");
     if (ended) break;
-    if (!sleep(life_check_interval)) return;
+    if (!sleep(retry_interval)) return;
   }
   region_->header().receiver.compare_exchange_strong(receiver, {receiver.epoch, 0});
   region_->ring_bell(role_);
 }
 
-void SenderState::serve() {
+// A call that no one will answer must not wait behind messages that keep their places for the next receiver.
+void SenderState::review_line() noexcept {
+  const ReceiverId receiver = region_->header().receiver.load();
+  if (std::exchange(line_receiver_, receiver) != receiver) {
+    for (PendingSend& pending : line_) {
+      const Result<void> accepted = accepts(pending.message);
+      if (accepted) continue;
+      count_refusal();
+      pending.unlink();
+      pending.on_done(&accepted.error());
+    }
+  }
+  serve_line();
+}
+
+void SenderState::answer_bell() {
   ReceiverId watched;
   Task<> watch;
   for (Result<void> woken; woken || woken.failed_with(Errc::timed_out);) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (shut_) return;
+      region_->silence_bell(role_);  // Under the lock, or it could swallow a ring meant for a successor.
+      review();
+    }
     const ReceiverId receiver = region_->header().receiver.load();
     if (receiver != watched) {
       watch = {};
@@ -123,22 +144,27 @@ void SenderState::serve() {
         watched = receiver;
       }
     }
-    {
-      const std::lock_guard lock(mutex_);
-      if (shut_) return;
-      review();
-    }
-    woken = region_->wait_for_bell(role_, receiver == watched ? Deadline() : life_check_interval,
-                                   "serve a sender");
+    woken =
+        region_->wait_for_bell(role_, receiver == watched ? Deadline() : retry_interval, "serve a sender");
+  }
+  shut();
+}
+
+// The bell cannot bring the news of `shut`, as a successor may silence it first.
+void SenderState::serve() {
+  while (true) {
+    const Result<Task<>> answering = spawn([this] { answer_bell(); }, {.name = "mailbox bell"});
+    if (!was_shut_.wait(answering ? Deadline() : retry_interval).failed_with(Errc::timed_out)) break;
   }
   shut();
 }
 
 void SenderState::shut() noexcept {
   const std::lock_guard lock(mutex_);
-  shut_ = true;
+  if (std::exchange(shut_, true)) return;
   review();
-  region_->ring_bell(role_);
+  region_->leave_role(role_);
+  was_shut_.set();
 }
 
 }  // namespace mt::detail

@@ -2,6 +2,7 @@
 
 #include <micro_thread/mailbox/detail/send_queue.h>
 #include <micro_thread/mailbox/internal/shared_region.h>
+#include <micro_thread/sync/event.h>
 #include <micro_thread/sync/internal/waiter.h>
 
 namespace mt::detail {
@@ -22,7 +23,8 @@ class SenderState final : public SendQueue {
 
   /// The micro-thread's body. It ends at `shut`, or when it is cancelled.
   void serve();
-  /// Fails everything that waits, and all that follows.
+  /// Fails everything that waits, and all that follows, and leaves the role. From then on the ring, the
+  /// reply slots and the bell may be a successor's.
   void shut() noexcept;
   /// Fails in a forked child, where the lock and the role are the parent's.
   [[nodiscard]] Result<void> check_process() const noexcept;
@@ -47,6 +49,8 @@ class SenderState final : public SendQueue {
   Result<Buffer> outcome(std::size_t index) const;
   void let_go(std::size_t index) noexcept;
   void review() noexcept;
+  void review_line() noexcept;
+  void answer_bell();
   void watch_receiver(ReceiverId receiver);
 
   std::shared_ptr<SharedRegion> region_;
@@ -54,7 +58,9 @@ class SenderState final : public SendQueue {
   SharedRing& ring_;
   unsigned fork_epoch_;
   std::uint64_t rung_nap_ = 0;
+  ReceiverId line_receiver_;  // The one that the whole line was last checked against.
   bool shut_ = false;
+  Event was_shut_;
   std::vector<Slot> slots_;
   std::vector<std::size_t> free_slots_;
   std::size_t promised_slots_ = 0;  // Free ones that are kept for callers who were woken for them.

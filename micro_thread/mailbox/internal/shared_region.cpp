@@ -128,6 +128,11 @@ pid_t SharedRegion::holder(std::size_t role) noexcept {
 
 void SharedRegion::ring_bell(std::size_t role) const noexcept { ::eventfd_write(bell(role), 1); }
 
+void SharedRegion::silence_bell(std::size_t role) const noexcept {
+  eventfd_t rings = 0;
+  ::eventfd_read(bell(role), &rings);
+}
+
 void SharedRegion::ring_all_bells() const noexcept {
   for (std::size_t role = 0; role < bells_.size(); ++role) ring_bell(role);
 }
@@ -135,8 +140,6 @@ void SharedRegion::ring_all_bells() const noexcept {
 Result<void> SharedRegion::wait_for_bell(std::size_t role, Deadline deadline, const char* step) const {
   if (auto rung = wait_events(bell(role), EPOLLIN, deadline, step); !rung)
     return rung.error().with_peer(options_.name);
-  eventfd_t rings = 0;
-  ::eventfd_read(bell(role), &rings);
   return {};
 }
 

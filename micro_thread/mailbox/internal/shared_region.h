@@ -48,7 +48,8 @@ class SharedRegion {
   [[nodiscard]] int bell(std::size_t role) const noexcept { return bells_[role].get(); }
   void ring_bell(std::size_t role) const noexcept;
   void ring_all_bells() const noexcept;
-  /// Parks until the bell rings, and silences it.
+  void silence_bell(std::size_t role) const noexcept;
+  /// Parks until the bell has rung since it was last silenced.
   [[nodiscard]] Result<void> wait_for_bell(std::size_t role, Deadline deadline, const char* step) const;
 
  private:

@@ -19,18 +19,26 @@ namespace {
 
 constexpr const char* step = "wait for a process";
 
+int exit_code_of(FunctionRef<int()> work, std::size_t index) {
+  try {
+    return work();
+  } catch (...) {
+    warn(fmt::format("process {} failed: {}", index, describe(std::current_exception())));
+    return 1;
+  }
+}
+
 // A byte on the control socket asks for a stop. Its end, which the parent's death also brings, cancels.
 int host(const SchedulerProcesses::Body& body, std::size_t index, Stream control, Duration stop_timeout) {
   ChildContext context{.index = index};
   Event over;
-  Task<int> work =
-      spawn(
-          [&] {
-            const std::unique_ptr<Event, void (*)(Event*)> at_end(&over, [](Event* event) { event->set(); });
-            return body(context);
-          },
-          {.name = "child"})
-          .value();
+  // A throw is caught here, as the first micro-thread may be on the small stack of the one that forked.
+  const auto run_body = [&] {
+    const int code = exit_code_of([&] { return body(context); }, index);
+    over.set();
+    return code;
+  };
+  Task<int> work = spawn(run_body, {.name = "child"}).value();
   const Task<> listener = spawn([&] {
                             for (std::array<char, 1> byte{}; control.read_some(byte).value_or(0) != 0;)
                               context.stopping.set();
@@ -55,23 +63,23 @@ Result<void> ChildProcess::start(const SchedulerProcesses::Body& body, std::size
   UniqueFd ours(ends[0]);
   UniqueFd theirs(ends[1]);
   // The signal also ends a child that is stuck, but it follows the forking thread, so only the main one asks.
-  const bool from_main_thread = ::gettid() == ::getpid();
+  const pid_t parent = ::getpid();
+  const bool from_main_thread = ::gettid() == parent;
   (void)std::fflush(nullptr);  // Or both would write what is buffered.
   const pid_t pid = ::fork();
   if (pid < 0) return Error::from_errno(errno, "start a process");
   if (pid == 0) {
-    int code = 1;
-    try {
-      if (from_main_thread) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (from_main_thread) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != parent) ::_exit(1);  // It died too early for the signal.
+    const auto live = [&] {
       ours.reset();
       in_child();
       move_to_cpu(cpu).value();
-      code = run(
+      return run(
           [&] { return host(body, index, Stream::adopt(theirs.release()).value(), options.stop_timeout); },
           options);
-    } catch (...) {
-      warn(fmt::format("process {} failed: {}", index, describe(std::current_exception())));
-    }
+    };
+    const int code = exit_code_of(live, index);
     (void)std::fflush(nullptr);
     ::_exit(code);
   }

@@ -1,0 +1,87 @@
+#include "processes/peers.h"
+
+MT_TEST(ProcessCall, MoreCallersThanSlotsEachGetTheirOwnReply) {
+  const auto mailbox = make_mailbox({.capacity = 2, .max_calls = 3});
+  Peer peer([&] {
+    auto receiver = mailbox.open_receiver().value();
+    echo_calls(receiver);
+  });
+  const auto sender = mailbox.open_sender().value();
+  mt::exec_all_task(upto(20), [&](int caller) {
+    for (const int round : upto(30)) {
+      const std::string text = fmt::format("{}.{}", caller, round);
+      ASSERT_EQ(reply_to(sender, text), text);
+    }
+  });
+  mailbox.close();
+  EXPECT_TRUE(peer.passes());
+}
+
+MT_TEST(ProcessCall, ADroppedCallFails) {
+  BothEnds ends;
+  auto caller = start([&] { return ends.sender.call("drop me", 10s); });
+  EXPECT_TRUE(ends.receiver.receive().value().wants_reply());
+  EXPECT_FAILS(caller.join(), Errc::no_reply);
+}
+
+MT_TEST(ProcessCall, AnOversizedReplyNamesTheLimitAtBothEnds) {
+  BothEnds ends({.max_message = 4});
+  auto caller = start([&] { return ends.sender.call("", 10s); });
+  for (const mt::Error& error :
+       {ends.receiver.receive().value().reply("12345").error(), caller.join().error()}) {
+    EXPECT_EQ(error, Errc::too_large);
+    EXPECT_EQ(error.limit(), 4);
+  }
+}
+
+MT_TEST(ProcessCall, TheCallersDeadlineTravels) {
+  const auto mailbox = make_mailbox();
+  const mt::Deadline deadline = 20s;
+  Peer peer([&] {
+    auto receiver = mailbox.open_receiver().value();
+    EXPECT_TRUE(receiver.receive().value().deadline().is_never());
+    auto call = receiver.receive().value();
+    EXPECT_EQ(call.deadline(), deadline);
+    EXPECT_OK(call.reply(""));
+    EXPECT_FAILS(call.reply("again"), std::errc::invalid_argument);
+  });
+  const auto sender = mailbox.open_sender().value();
+  const mt::DeadlineScope scope(deadline);
+  EXPECT_OK(sender.send("plain"));
+  EXPECT_OK(sender.call("call"));
+  EXPECT_TRUE(peer.passes());
+}
+
+MT_VIRTUAL_TEST(ProcessCall, ALateReplyNeverReachesALaterCall) {
+  BothEnds ends({.max_calls = 1});
+  auto first = start([&] { return ends.sender.call("first", 1s); });
+  auto late = ends.receiver.receive().value();
+  EXPECT_FAILS(first.join(), Errc::timed_out);
+  EXPECT_FAILS(ends.sender.call("never read", 1s), Errc::timed_out);
+  auto second = start([&] { return reply_to(ends.sender, "second"); });
+  auto current = ends.receiver.receive().value();
+  EXPECT_EQ(current.bytes(), "second");
+  EXPECT_EQ(ends.sender.call("no slot", 1s).error().limit(), 1);
+  EXPECT_OK(late.reply("late"));
+  EXPECT_OK(current.reply("right"));
+  EXPECT_EQ(second.join(), "right");
+}
+
+MT_TEST(ProcessCall, CallersThatGiveUpAtAnyInstantGetNoWrongReply) {
+  const auto mailbox = make_mailbox({.capacity = 4, .max_calls = 2});
+  Peer peer([&] {
+    auto receiver = mailbox.open_receiver().value();
+    echo_calls(receiver);
+  });
+  const auto sender = mailbox.open_sender().value();
+  EXPECT_EQ(reply_to(sender, "first"), "first");
+  std::mt19937 random(7);
+  mt::exec_all_task(upto(3), [&](int) {
+    for (int round = 0; round < 300; ++round) {
+      const std::string text(random() % 60000, static_cast<char>(random()));
+      const auto reply = sender.call(text, std::chrono::microseconds(random() % 400));
+      ASSERT_TRUE(reply ? *reply == text : reply.failed_with(Errc::timed_out));
+    }
+  });
+  EXPECT_EQ(reply_to(sender, "last"), "last");
+}
