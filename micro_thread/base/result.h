@@ -64,6 +64,9 @@ struct AsResult<Result<T>> {
   using Type = Result<T>;
 };
 
+template <class T>
+struct AsResult<tl::expected<T, Error>> : AsResult<Result<T>> {};  // What `map` gives.
+
 }  // namespace detail
 
 /// What calling `F` gives, as a Result: a function that already returns one is not wrapped twice.

@@ -27,9 +27,16 @@ class Address {
     return core_->send_fast(message, deadline);
   }
 
+  /// The same two, with a copy.
+  [[nodiscard]] Result<void> try_send(const Message& message) const { return try_send(Message(message)); }
+  [[nodiscard]] Result<void> send(const Message& message, Deadline deadline = {}) const {
+    return send(Message(message), deadline);
+  }
+
   /// Sends `request` and waits for the reply, all inside one deadline, which travels with it. `Message` must
   /// be `Call<Request, Response>`, or a `std::variant` with that among its types.
-  /// On failure, `may_have_been_sent()` says whether the receiver may have seen the request.
+  /// It uses the request up. On failure, `may_have_been_sent()` says whether the receiver may have seen the
+  /// request.
   template <class Argument, class Kind = detail::CallFor<Message, Argument>>
   [[nodiscard]] Result<typename Kind::Response> call(Argument request, Deadline deadline = {}) const {
     const auto slot = std::make_shared<detail::ReplySlot<typename Kind::Response>>(deadline);
@@ -39,8 +46,9 @@ class Address {
     if (step) step = slot->wait();
     if (!step) return step.error().with_peer(core_->name());
     Result<typename Kind::Response>& outcome = *slot->outcome;
-    if (!outcome && outcome.error().peer().empty()) return outcome.error().with_peer(core_->name());
-    return std::move(outcome);
+    if (outcome) return std::move(outcome);
+    const Error error = outcome.error().with_sent(slot->was_seen());
+    return error.peer().empty() ? error.with_peer(core_->name()) : error;
   }
 
   /// Refuses all later sends, and those that wait. The receiver still gets what is inside.

@@ -9,11 +9,17 @@ namespace mt {
 
 template <class Message>
 class Address;
+namespace detail {
+template <class Message>
+void mark_seen(Message& message) noexcept;
+}
 
 /// A message that wants a reply; `Address::call` makes it. The receiver may keep it, or pass it on to any
 /// thread, and reply later. Destroying it unanswered fails the caller with `Errc::no_reply`.
 template <class Request, class Response>
 class Call {
+  static_assert(std::is_nothrow_move_constructible_v<Request>, "a request must move without throwing");
+
  public:
   Call(Call&&) noexcept = default;
   Call& operator=(Call&& other) noexcept {
@@ -25,10 +31,16 @@ class Call {
   ~Call() { drop(); }
 
   /// Gives the caller a value or an Error. It never waits. A second or late reply is dropped.
-  void reply(Result<Response> outcome = {}) {
+  void reply(Result<Response> outcome) {
     if (slot_ == nullptr) return;
     slot_->outcome.emplace(std::move(outcome));
     std::exchange(slot_, nullptr)->complete();
+  }
+
+  void reply()
+    requires std::is_void_v<Response>
+  {
+    reply({});
   }
 
   /// When the caller gives up.
@@ -43,18 +55,40 @@ class Call {
  private:
   template <class>
   friend class Address;
+  template <class Message>
+  friend void detail::mark_seen(Message& message) noexcept;
 
   Call(Request&& asked, std::shared_ptr<detail::ReplySlot<Response>> slot) noexcept
       : request(std::move(asked)), slot_(std::move(slot)) {}
 
   void drop() noexcept {
-    if (slot_ != nullptr) reply(detail::DropCause::error());
+    if (slot_ != nullptr) reply(slot_->why_dropped());
   }
 
   std::shared_ptr<detail::ReplySlot<Response>> slot_;
 };
 
 namespace detail {
+
+template <class T>
+inline constexpr bool is_variant = false;
+template <class... T>
+inline constexpr bool is_variant<std::variant<T...>> = true;
+
+template <class T>
+inline constexpr bool is_call = false;
+template <class Request, class Response>
+inline constexpr bool is_call<Call<Request, Response>> = true;
+
+template <class Message>
+void mark_seen(Message& message) noexcept {
+  if constexpr (is_variant<Message>) {
+    if (!message.valueless_by_exception())
+      std::visit([](auto& alternative) { mark_seen(alternative); }, message);
+  } else if constexpr (is_call<Message>) {
+    if (message.slot_ != nullptr) message.slot_->mark_seen();
+  }
+}
 
 template <class Alternative, class Request>
 struct CallIfExact {};

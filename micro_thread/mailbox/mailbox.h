@@ -16,16 +16,6 @@ struct MailboxOptions {
 /// What mailboxes of all types share.
 class AnyMailbox {
  public:
-  AnyMailbox(AnyMailbox&&) noexcept = default;
-  AnyMailbox& operator=(AnyMailbox other) noexcept {
-    core_.swap(other.core_);
-    return *this;
-  }
-  /// Closes it, and destroys the messages inside, which fails the calls among them.
-  ~AnyMailbox() {
-    if (core_ != nullptr) core_->discard_all();
-  }
-
   /// Refuses all later sends, and those that wait. What is inside can still be received. Thread-safe.
   void close() noexcept { core_->close(); }
   /// Thread-safe.
@@ -33,6 +23,14 @@ class AnyMailbox {
 
  protected:
   explicit AnyMailbox(std::shared_ptr<detail::MailboxCore> core) noexcept : core_(std::move(core)) {}
+  AnyMailbox(AnyMailbox&&) noexcept = default;
+  AnyMailbox& operator=(AnyMailbox&& other) noexcept {
+    const AnyMailbox old(std::exchange(core_, std::move(other.core_)));
+    return *this;
+  }
+  ~AnyMailbox() {
+    if (core_ != nullptr) core_->discard_all();
+  }
 
   std::shared_ptr<detail::MailboxCore> core_;
 
@@ -41,6 +39,7 @@ class AnyMailbox {
 };
 
 /// The receiving end of a bounded queue between threads. One micro-thread or plain thread receives at a time.
+/// Destroying it closes it and destroys the messages inside, which fails the calls among them.
 template <class Message>
 class Mailbox : public AnyMailbox {
  public:

@@ -6,6 +6,9 @@
 
 namespace mt {
 
+/// The CPUs that the process may use, in order.
+[[nodiscard]] std::vector<int> available_cpus();
+
 /// How many schedulers to start, and where.
 struct HostOptions {
   /// Zero means one for each of `cpus`. At most 4,096.

@@ -34,6 +34,8 @@ class detail::ThreadHosts {
     return drained;
   }
 
+  [[nodiscard]] bool is_stopping() const noexcept { return stopping_; }
+
   std::deque<ThreadHost> all;
 
  private:
@@ -56,7 +58,12 @@ Result<SchedulerThreads> SchedulerThreads::start(const HostOptions& options) {
 SchedulerThreads::SchedulerThreads(std::unique_ptr<detail::ThreadHosts> hosts) noexcept
     : hosts_(std::move(hosts)) {}
 SchedulerThreads::SchedulerThreads(SchedulerThreads&&) noexcept = default;
-SchedulerThreads& SchedulerThreads::operator=(SchedulerThreads&&) noexcept = default;
+
+SchedulerThreads& SchedulerThreads::operator=(SchedulerThreads&& other) noexcept {
+  if (hosts_ != nullptr && this != &other) stop(TimePoint());
+  hosts_ = std::move(other.hosts_);
+  return *this;
+}
 
 // Before the pointer is cleared, as running work may still use this object.
 SchedulerThreads::~SchedulerThreads() {
@@ -79,6 +86,10 @@ Result<void> SchedulerThreads::run_erased(std::size_t index, FunctionRef<void()>
         .with_limit(size() - 1);
   }
   return hosts_->all[index].run(work, deadline);
+}
+
+bool SchedulerThreads::wait_until_stopped() const noexcept {
+  return hosts_->is_stopping() && !current_index() && hosts_->stop({});
 }
 
 Result<void> SchedulerThreads::stop(Deadline drain_deadline) { return hosts_->stop(drain_deadline); }

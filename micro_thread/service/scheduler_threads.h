@@ -42,6 +42,12 @@ class SchedulerThreads {
   Result<void> stop(Deadline drain_deadline);
 
  private:
+  template <class>
+  friend class Sharded;
+
+  /// Waits for a stop that has begun. False if none has, or the caller is on one of the threads.
+  [[nodiscard]] bool wait_until_stopped() const noexcept;
+
   explicit SchedulerThreads(std::unique_ptr<detail::ThreadHosts> hosts) noexcept;
   [[nodiscard]] Result<void> run_erased(std::size_t index, FunctionRef<void()> work, Deadline deadline) const;
 

@@ -23,7 +23,7 @@ struct ServiceOptions {
   std::optional<int> cpu{};
   /// Messages that its mailbox holds.
   std::size_t capacity = 256;
-  /// Posted messages that may wait for their receivers.
+  /// Posted messages that may wait for each receiver; at least 1.
   std::size_t outbox_capacity = 256;
   std::size_t max_timers = 65536;
 };

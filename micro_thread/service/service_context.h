@@ -25,8 +25,8 @@ class ServiceContext {
 
   /// Sends without waiting. If the receiver has no room, the message waits in this service's outbox, in order
   /// with its other sends, and goes in when room appears. What is still there when the service ends is
-  /// dropped and counted. With the outbox full it fails with `Errc::full`, the caller still has the message,
-  /// and the handler's `on_room` is called once there is room again.
+  /// dropped and counted. With that receiver's share of the outbox full, it fails with `Errc::full`, the
+  /// caller still has the message, and the handler's `on_room` is called once there is room again.
   template <class Message>
   [[nodiscard]] Result<void> post(const Address<Message>& to, std::type_identity_t<Message>&& message) {
     if (to.core_->put_fast(message)) return {};

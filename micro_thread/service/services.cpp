@@ -3,6 +3,8 @@
 #include <micro_thread/base/detail/check.h>
 #include <micro_thread/service/internal/worker_pool.h>
 
+#include <numeric>
+
 namespace mt {
 
 using detail::WorkerPool;
@@ -11,6 +13,14 @@ using Pools = std::vector<std::shared_ptr<WorkerPool>>;
 namespace {
 
 Result<void> stop_pools(const Pools& pools, Deadline drain_deadline) {
+  std::vector<std::shared_ptr<detail::ServiceCore>> services;
+  for (const auto& pool : pools) std::ranges::move(pool->services(), std::back_inserter(services));
+  const auto posts_dropped = [&] {
+    return std::transform_reduce(services.begin(), services.end(), std::uint64_t{0}, std::plus(),
+                                 std::mem_fn(&detail::ServiceCore::posts_dropped));
+  };
+  const std::uint64_t dropped_before = posts_dropped();
+
   for (const auto& pool : pools) pool->refuse();
   Result<void> drained;
   for (const auto& pool : pools) {
@@ -18,6 +28,9 @@ Result<void> stop_pools(const Pools& pools, Deadline drain_deadline) {
   }
   for (const auto& pool : pools) pool->cancel();
   for (const auto& pool : pools) pool->join();
+  if (drained && posts_dropped() != dropped_before) {
+    return Error(Errc::closed, "drain services").with_reason("posted messages were dropped");
+  }
   return drained;
 }
 
@@ -60,13 +73,13 @@ class detail::ServiceRuntime {
   }
 
   Result<void> stop(Deadline drain_deadline) {
+    const RunClock* clock = in_micro_thread() ? Scheduler::current()->running().clock.get() : nullptr;
+    check(clock == nullptr || clock->owner() != names.get(), "Services were stopped from inside a service");
     if (stopping_.exchange(true)) {
       const Shield shield;
       return stopped_.wait({}, "stop services");
     }
-    const Pools all = pools();
-    check(std::ranges::none_of(all, &WorkerPool::runs_caller), "Services were stopped from inside a service");
-    Result<void> drained = stop_pools(all, drain_deadline);
+    Result<void> drained = stop_pools(pools(), drain_deadline);
     stopped_.open();
     return drained;
   }
@@ -117,7 +130,12 @@ Result<Services> Services::start(const ServicesOptions& options) {
 
 Services::Services(std::unique_ptr<detail::ServiceRuntime> runtime) noexcept : runtime_(std::move(runtime)) {}
 Services::Services(Services&&) noexcept = default;
-Services& Services::operator=(Services&&) noexcept = default;
+
+Services& Services::operator=(Services&& other) noexcept {
+  if (runtime_ != nullptr && this != &other) stop(TimePoint());
+  runtime_ = std::move(other.runtime_);
+  return *this;
+}
 
 // Before the pointer is cleared, as handlers may still use this object.
 Services::~Services() {
@@ -128,6 +146,8 @@ Result<Services::CorePointer> Services::spawn_erased(std::unique_ptr<detail::Beh
                                                      const detail::MessageType& type,
                                                      const std::type_info& type_id,
                                                      const ServiceOptions& options) const try {
+  if (options.outbox_capacity == 0)
+    return Error(std::errc::invalid_argument, "spawn", options.name).with_reason("outbox_capacity is zero");
   auto mailbox =
       detail::MailboxCore::create(type, options.capacity, options.name.empty() ? "service" : options.name);
   auto service =

@@ -31,8 +31,12 @@ class Sharded {
   /// Destroys each shard on its scheduler, or here if that has stopped. No call may be under way.
   ~Sharded() {
     const Shield shield;
-    for (std::size_t index = 0; index < shards_.size(); ++index)
-      (void)threads_->run_on(index, [&] { shards_[index].reset(); });
+    for (std::size_t index = 0; index < shards_.size(); ++index) {
+      std::unique_ptr<State>& shard = shards_[index];
+      if (threads_->current_index() == index || threads_->run_on(index, [&] { shard.reset(); })) continue;
+      // NOLINTNEXTLINE(bugprone-unused-return-value): a leak is better than a race with its scheduler
+      if (!threads_->wait_until_stopped()) (void)shard.release();
+    }
   }
 
   [[nodiscard]] std::size_t size() const noexcept { return shards_.size(); }

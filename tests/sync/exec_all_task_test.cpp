@@ -20,6 +20,12 @@ MT_TEST(ExecAllTask, TakesCallablesOfDifferentTypes) {
   EXPECT_OK(nothing);
 }
 
+MT_TEST(ExecAllTask, AMappedResultIsNotWrappedTwice) {
+  const auto [mapped] =
+      mt::exec_all_task([] { return mt::Result<int>(mt::Error(Errc::closed, "x")).map(std::negate()); });
+  EXPECT_FAILS(mapped, Errc::closed);
+}
+
 MT_TEST(ExecAllTask, NestsAndMayChangeItsItems) {
   std::vector<std::vector<int>> rows{{1, 2}, {}, {3}};
   mt::exec_all_task(rows,

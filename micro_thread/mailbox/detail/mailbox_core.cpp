@@ -1,7 +1,7 @@
 #include <micro_thread/mailbox/detail/mailbox_core.h>
 
 #include <micro_thread/context/internal/checkers.h>
-#include <micro_thread/mailbox/detail/reply_slot.h>
+
 #include <micro_thread/sched/internal/scheduler.h>
 
 #include <bit>
@@ -119,7 +119,7 @@ void MailboxCore::unwatch() noexcept {
 
 std::size_t MailboxCore::discard_all() noexcept {
   close();
-  const DropCause cause(Errc::closed);
+
   std::size_t count = 0;
   while (!is_finished()) {
     if (void* message = front()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/mailbox/call.h>
 #include <micro_thread/mailbox/detail/send_queue.h>
 #include <micro_thread/mailbox/stats.h>
 
@@ -84,6 +85,7 @@ class MailboxCore final : public SendQueue {
     T message(std::move(*stored));
     stored->~T();
     advance();
+    mark_seen(message);
     return message;
   }
 

@@ -4,19 +4,10 @@
 #include <micro_thread/sync/internal/waiter.h>
 
 namespace mt::detail {
-namespace {
 
-MT_THREAD_LOCAL Errc drop_cause = Errc::no_reply;
-
-}  // namespace
-
-DropCause::DropCause(Errc code) noexcept : outer_(std::exchange(drop_cause, code)) {}
-DropCause::~DropCause() { drop_cause = outer_; }
-
-Error DropCause::error() noexcept {
-  if (drop_cause == Errc::closed)
-    return Error(Errc::closed, "call").with_reason("it was still in the mailbox");
-  return Error(std::uncaught_exceptions() != 0 ? Errc::threw : drop_cause, "call").with_sent();
+Error ReplySignal::why_dropped() const noexcept {
+  if (!was_seen()) return Error(Errc::closed, "call").with_reason("it was still in the mailbox");
+  return {std::uncaught_exceptions() != 0 ? Errc::threw : Errc::no_reply, "call"};
 }
 
 ReplySignal::ReplySignal(Deadline deadline) noexcept : deadline_(std::min(deadline, current_deadline())) {}

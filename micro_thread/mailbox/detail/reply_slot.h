@@ -10,20 +10,6 @@ namespace mt::detail {
 
 class Waiter;
 
-/// While it lives, calls that this thread drops unanswered fail with `code`. Do not park under it.
-class DropCause {
- public:
-  explicit DropCause(Errc code) noexcept;
-  DropCause(const DropCause&) = delete;
-  DropCause& operator=(const DropCause&) = delete;
-  ~DropCause();
-
-  [[nodiscard]] static Error error() noexcept;
-
- private:
-  Errc outer_;
-};
-
 /// Where one call's reply goes. It is no mailbox, so a reply is never refused, and a late one is harmless.
 class ReplySignal {
  public:
@@ -35,6 +21,12 @@ class ReplySignal {
     return !given_up_.load(std::memory_order_relaxed) && !deadline_.passed();
   }
 
+  /// Notes that a receiver has taken the request out of its mailbox.
+  void mark_seen() noexcept { seen_.store(true, std::memory_order_relaxed); }
+  [[nodiscard]] bool was_seen() const noexcept { return seen_.load(std::memory_order_relaxed); }
+  /// What the caller gets if its call is destroyed now.
+  [[nodiscard]] Error why_dropped() const noexcept;
+
   /// Fails if the caller is already cancelled or too late, so that the request need not be sent.
   [[nodiscard]] Result<void> begin() const noexcept;
   [[nodiscard]] Result<void> wait() noexcept;
@@ -44,6 +36,7 @@ class ReplySignal {
   Deadline deadline_;
   Waiter* waiter_ = nullptr;
   bool complete_ = false;
+  std::atomic<bool> seen_{false};
   std::atomic<bool> given_up_{false};
 };
 

@@ -22,8 +22,20 @@ class RunClock : public boost::intrusive_ref_counter<RunClock, boost::thread_uns
     Duration parked{};
   };
 
+  /// `owner` tells whose time it keeps.
+  explicit RunClock(const void* owner) noexcept : owner_(owner) {}
+  [[nodiscard]] const void* owner() const noexcept { return owner_; }
+
+  /// Comes just before the `on_runnable` of a wait that really ended at `time`, while a neighbour had the
+  /// thread.
+  void backdate(TimePoint time) noexcept {
+    if (running_ || runnable_ != 0) return;
+    const TimePoint before = std::exchange(since_, std::max(since_, std::min(time, now())));
+    times_.parked += since_ - before;
+    backdated_ = true;
+  }
   void on_runnable() noexcept {
-    if (!running_ && runnable_ == 0) settle();
+    if (!std::exchange(backdated_, false) && !running_ && runnable_ == 0) settle();
     ++runnable_;
   }
   void on_run() noexcept {
@@ -49,10 +61,12 @@ class RunClock : public boost::intrusive_ref_counter<RunClock, boost::thread_uns
     (running_ ? times_.running : runnable_ != 0 ? times_.ready : times_.parked) += since_ - before;
   }
 
+  const void* owner_;
   Times times_;
   TimePoint since_ = now();
   std::size_t runnable_ = 0;
   bool running_ = true;
+  bool backdated_ = false;
 };
 
 }  // namespace mt::detail

@@ -45,7 +45,8 @@ Wake Scheduler::suspend(MicroThread::State state, TimePoint deadline, const char
   self.waiting_in = what;
   if (deadline != TimePoint::max()) {
     self.ring = [](Alarm& alarm) noexcept {
-      current_->wake(static_cast<MicroThread&>(alarm), Wake::timed_out);
+      current_->wake_since(static_cast<MicroThread&>(alarm), Wake::timed_out,
+                           TimePoint(Duration(alarm.when)));
     };
     timers_.arm(self, deadline);
   }

@@ -72,6 +72,14 @@ class Scheduler {
     enqueue(thread);
   }
 
+  /// The same, for a wait that ended at `time`, which may be well before this thread got to it.
+  void wake_since(MicroThread& thread, Wake cause, TimePoint time) noexcept {
+    if (thread.clock && thread.state >= MicroThread::State::parked) thread.clock->backdate(time);
+    wake(thread, cause);
+  }
+  /// Makes the next switch look at the inbox and the clock, as the running micro-thread may have run long.
+  void check_at_next_switch() noexcept { switches_to_check_ = 1; }
+
   /// A message counts for less than other calls: a service should not lose its thread for sending a few.
   static constexpr unsigned call_weight = 128;
   static constexpr unsigned send_weight = 1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/function_ref.h>
 #include <micro_thread/sched/current.h>
 #include <micro_thread/service/service_context.h>
 
@@ -15,17 +16,15 @@ class Behaviour {
   virtual void room(ServiceContext& context) = 0;
   /// Takes the mailbox's first message. False if it was a call that nobody awaits any more, and was skipped.
   virtual bool handle(MailboxCore& mailbox, ServiceContext& context) = 0;
+
+  /// For a handler that was abandoned: its stack, and the call on it, are still there.
+  void fail_current_call() const {
+    if (fail_current_ != nullptr) (*fail_current_)();
+  }
+
+ protected:
+  const FunctionRef<void()>* fail_current_ = nullptr;
 };
-
-template <class T>
-inline constexpr bool is_variant = false;
-template <class... T>
-inline constexpr bool is_variant<std::variant<T...>> = true;
-
-template <class T>
-inline constexpr bool is_call = false;
-template <class Request, class Response>
-inline constexpr bool is_call<Call<Request, Response>> = true;
 
 template <class Message, class Handler>
 class TypedBehaviour final : public Behaviour {
@@ -56,16 +55,29 @@ class TypedBehaviour final : public Behaviour {
   }
 
   template <class T>
-  bool deliver(T& message, [[maybe_unused]] ServiceContext& context) {
-    Deadline deadline;
+  bool deliver(T& message, ServiceContext& context) {
     if constexpr (is_call<T>) {
       if (!message.is_awaited()) {
-        message.reply(Error(Errc::timed_out, "call").with_reason("it was still in the mailbox"));
+        message.reply(Error(Errc::timed_out, "call"));
         return false;
       }
-      deadline = message.deadline();
+      const auto fail = [&] {
+        message.reply(Error(Errc::no_reply, "call").with_reason("its handler was abandoned"));
+      };
+      const FunctionRef<void()> erased = fail;
+      fail_current_ = &erased;
+      const std::unique_ptr<TypedBehaviour, void (*)(TypedBehaviour*)> at_end(
+          this, [](TypedBehaviour* self) { self->fail_current_ = nullptr; });
+      const DeadlineScope callers(message.deadline());
+      invoke(message, context);
+    } else {
+      invoke(message, context);
     }
-    const DeadlineScope callers(deadline);
+    return true;
+  }
+
+  template <class T>
+  void invoke(T& message, [[maybe_unused]] ServiceContext& context) {
     if constexpr (std::is_invocable_v<Handler&, T&, ServiceContext&>) {
       handler_(message, context);
     } else {
@@ -74,7 +86,6 @@ class TypedBehaviour final : public Behaviour {
           "a handler takes (Message&) or (Message&, mt::ServiceContext&), for each type of message");
       handler_(message);
     }
-    return true;
   }
 
   Handler handler_;

@@ -2,12 +2,12 @@
 
 #include <micro_thread/mailbox/detail/send_queue.h>
 
-#include <atomic>
-#include <memory>
+#include <utility>
 
 namespace mt::detail {
 
 class Outbox;
+struct OutboxLane;
 
 /// A message in a service's outbox. It stands in its receiver's line, like a sender that waits.
 class Posted : public PendingSend {
@@ -18,9 +18,7 @@ class Posted : public PendingSend {
   friend class Outbox;
   void on_done(const Error* refusal) noexcept final;
 
-  Outbox* outbox_ = nullptr;
-  std::shared_ptr<SendQueue> queue_;
-  std::atomic<bool> done_{false};
+  OutboxLane* lane_ = nullptr;
 };
 
 template <class T>

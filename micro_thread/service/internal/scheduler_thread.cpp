@@ -4,6 +4,8 @@
 #include <micro_thread/base/internal/report.h>
 #include <micro_thread/sched/current.h>
 
+std::vector<int> mt::available_cpus() { return detail::process_cpus(); }
+
 namespace mt::detail {
 namespace {
 

@@ -27,31 +27,35 @@ void ServiceCore::begin(ReadyQueue& queue) noexcept {
   if (behaviour_->has_start() || !mailbox_->watch(*this)) queue.make_ready(*this);
 }
 
-// Does one thing, or returns false if there is none. Timers and messages alternate, so neither starves.
+// Does one thing, or returns false if there is none. Timers, room and mail take turns, so that none starves.
 bool ServiceCore::do_next(Counts& counts, TimePoint time) {
-  const bool has_mail = mailbox_->front() != nullptr;
   if (!std::exchange(started_, true) && behaviour_->has_start()) {
     behaviour_->start(context_);
-  } else if (const bool own_turn = !(has_mail && std::exchange(timer_went_last_, false));
-             own_turn && next_alarm() <= time) {
-    timer_went_last_ = true;
-    timers_->fire_first(context_);
-  } else if (own_turn && outbox_ != nullptr && outbox_->take_room_notice()) {
-    timer_went_last_ = true;
-    behaviour_->room(context_);
-  } else if (has_mail) {
-    counts.handled = 1;  // Also if it throws.
-    if (!behaviour_->handle(*mailbox_, context_)) std::swap(counts.handled, counts.skipped);
-  } else {
-    return false;
+    return true;
   }
-  return true;
+  enum Source : std::uint8_t { timer, room, mail, sources };
+  for (int tried = 0; tried < sources; ++tried) {
+    const std::uint8_t source =
+        std::exchange(next_source_, static_cast<std::uint8_t>((next_source_ + 1) % sources));
+    if (source == timer && next_alarm() <= time) {
+      timers_->fire_first(context_);
+    } else if (source == room && outbox_ != nullptr && outbox_->take_room_notice()) {
+      behaviour_->room(context_);
+    } else if (source == mail && mailbox_->front() != nullptr) {
+      counts.handled = 1;  // Also if it throws.
+      if (!behaviour_->handle(*mailbox_, context_)) std::swap(counts.handled, counts.skipped);
+    } else {
+      continue;
+    }
+    return true;
+  }
+  return false;
 }
 
-ReadyQueue::Next ServiceCore::take_turn(const ServicesOptions& budget) noexcept {
+ReadyQueue::Next ServiceCore::take_turn(const ServicesOptions& budget, const void* runtime) noexcept {
   MicroThread& self = Scheduler::current()->running();
   self.set_name(mailbox_->name());
-  const RunClock::Pointer clock = self.clock = new RunClock;
+  const RunClock::Pointer clock = self.clock = new RunClock(runtime);
   const TimePoint end = saturating_add(clock->last_reading(), budget.turn_time);
   add({.times = {.ready = clock->last_reading() - queued_at}, .turns = 1});
 
@@ -71,7 +75,6 @@ ReadyQueue::Next ServiceCore::take_turn(const ServicesOptions& budget) noexcept 
     counts.times = clock->take();
     add(counts);
   }
-  self.clock.reset();
   if (outbox_ != nullptr) outbox_->tidy();
 
   if (!exiting_.load() && !mailbox_->is_finished()) {
@@ -82,6 +85,16 @@ ReadyQueue::Next ServiceCore::take_turn(const ServicesOptions& budget) noexcept 
   behaviour_.reset();  // Before the outbox goes, as its destructor may post.
   cut_off();
   return ReadyQueue::Next::end;
+}
+
+void ServiceCore::abandon() noexcept {
+  if (behaviour_ != nullptr) behaviour_->fail_current_call();
+  cut_off();
+}
+
+std::uint64_t ServiceCore::posts_dropped() const noexcept {
+  const ObjectLock lock = lock_object(this);
+  return outbox_ != nullptr ? outbox_->dropped() : 0;
 }
 
 void ServiceCore::cut_off() noexcept {

@@ -27,12 +27,14 @@ class ServiceCore final : public Runnable, public Link<WorkerPool>, MailListener
   /// Lets mail make it ready in `queue` from now on.
   void begin(ReadyQueue& queue) noexcept;
   /// Runs one turn in the calling micro-thread, and says what follows. Before `end`, it has wound up.
-  [[nodiscard]] ReadyQueue::Next take_turn(const ServicesOptions& budget) noexcept;
+  /// Meanwhile, `runtime` is the owner of that micro-thread's clock.
+  [[nodiscard]] ReadyQueue::Next take_turn(const ServicesOptions& budget, const void* runtime) noexcept;
   [[nodiscard]] TimePoint next_alarm() const noexcept {
     return timers_ != nullptr ? timers_->earliest() : TimePoint::max();
   }
-  /// Drops its mail and its posts, after which nothing makes it ready.
-  void cut_off() noexcept;
+  /// For a service whose turn will never end: fails all its callers.
+  void abandon() noexcept;
+  [[nodiscard]] std::uint64_t posts_dropped() const noexcept;
 
   /// The service lives until it has ended, whatever becomes of its handles.
   std::shared_ptr<ServiceCore> keep_alive;
@@ -50,6 +52,8 @@ class ServiceCore final : public Runnable, public Link<WorkerPool>, MailListener
 
   void on_mail() noexcept override { queue_->make_ready(*this); }
   bool do_next(Counts& counts, TimePoint time);
+  /// Drops its mail and its posts, after which nothing makes it ready.
+  void cut_off() noexcept;
   void add(const Counts& counts) noexcept;
   Outbox& outbox();
   Result<TimerId> add_timer(TimePoint due, Duration period, ServiceContext::TimerCallback callback);
@@ -63,7 +67,7 @@ class ServiceCore final : public Runnable, public Link<WorkerPool>, MailListener
 
   // Only its turns touch these.
   bool started_ = false;
-  bool timer_went_last_ = false;
+  std::uint8_t next_source_ = 0;
   ServiceContext context_{*this};
   std::unique_ptr<Behaviour> behaviour_;
   std::unique_ptr<ServiceTimers> timers_;

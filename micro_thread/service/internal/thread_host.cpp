@@ -4,6 +4,9 @@
 #include <micro_thread/sched/task.h>
 
 namespace mt::detail {
+namespace {
+MT_THREAD_LOCAL const ThreadHost* this_host = nullptr;
+}  // namespace
 
 Result<void> ThreadHost::start(std::size_t index, int cpu, const SchedulerOptions& options) {
   auto thread = SchedulerThread::start(fmt::format("mt-sched-{}", index), cpu, options, [this] { serve(); });
@@ -15,19 +18,16 @@ Result<void> ThreadHost::start(std::size_t index, int cpu, const SchedulerOption
   return {};
 }
 
-bool ThreadHost::is_current() const noexcept {
-  return in_micro_thread() && scheduler_.load() == Scheduler::current();
-}
+bool ThreadHost::is_current() const noexcept { return this_host == this; }
 
 void ThreadHost::serve() {
-  scheduler_ = Scheduler::current();
+  this_host = this;
   const Result<Task<>> taker = spawn([this] { take_jobs(); }, {.name = "jobs"});
   if (!taker) {
     refuse();
     drained_.open();
   }
   cancelled_.wait({}, "host a scheduler");
-  scheduler_ = nullptr;
 }
 
 void ThreadHost::take_jobs() {

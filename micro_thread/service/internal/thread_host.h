@@ -32,7 +32,7 @@ class ThreadHost {
   Mailbox<JobPointer> mailbox_{{.name = "scheduler"}};
   Address<JobPointer> address_ = mailbox_.address();
   std::list<JobPointer> running_;  // The thread's own, until it has been joined.
-  std::atomic<Scheduler*> scheduler_{nullptr};
+
   Latch drained_;
   Latch cancelled_;
   std::unique_ptr<SchedulerThread> thread_;

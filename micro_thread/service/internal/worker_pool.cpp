@@ -66,14 +66,18 @@ Result<void> WorkerPool::start_claimer(std::size_t worker) {
 // The micro-thread that claims a service runs its turn itself, so no service is claimed and then left to
 // wait. It queues a successor first, which gets to claim as soon as the turn parks or ends.
 void WorkerPool::claim_and_run(std::size_t worker) noexcept {
+  Scheduler& scheduler = *Scheduler::current();
+  if (!scheduler.running_alone()) scheduler.yield();  // Turns that have been woken go before a new one.
   while (Runnable* claimed = queue_.claim(worker)) {
     const bool has_successor = start_claimer(worker).has_value();
     auto& service = static_cast<ServiceCore&>(*claimed);
-    const ReadyQueue::Next next = service.take_turn(options_);
+    const ReadyQueue::Next next = service.take_turn(options_, names_.get());
+    scheduler.running().clock.reset();
+    scheduler.check_at_next_switch();
     queue_.end_turn(service, next, service.next_alarm());
     if (next == ReadyQueue::Next::end) remove(service);
     if (has_successor && !queue_.has_quit()) return;  // After the quit, the successor may have left.
-    Scheduler::current()->yield();
+    scheduler.yield();
   }
 }
 
@@ -114,12 +118,6 @@ bool WorkerPool::has_ended() const noexcept {
   return std::ranges::all_of(threads_, [](const auto& thread) { return thread->has_ended(); });
 }
 
-bool WorkerPool::runs_caller() const noexcept {
-  if (placement_ == Placement::main)
-    return in_micro_thread() && Scheduler::current()->running().clock != nullptr;
-  return std::ranges::any_of(threads_, [](const auto& thread) { return thread->is_current(); });
-}
-
 void WorkerPool::refuse() {
   {
     const std::lock_guard lock(mutex_);
@@ -143,7 +141,7 @@ void WorkerPool::cancel() {
 void WorkerPool::join() {
   if (placement_ == Placement::main) {
     const Shield shield;
-    if (!left_main_.wait(options_.workers.scheduler.stop_timeout, "stop services")) {
+    if (!services().empty() && !left_main_.wait(options_.workers.scheduler.stop_timeout, "stop services")) {
       for (const auto& service : services())
         warn(fmt::format("service \"{}\" was cancelled but has not ended",
                          printable(service->mailbox()->name())));
@@ -155,7 +153,7 @@ void WorkerPool::join() {
   // Their turns were abandoned, so their handlers must stay, but their callers need not wait.
   for (const auto& service : services()) {
     note_immortal(new std::shared_ptr(service));
-    service->cut_off();
+    service->abandon();
     queue_.retire(*service);
     remove(*service);
   }

@@ -22,8 +22,6 @@ class WorkerPool : public std::enable_shared_from_this<WorkerPool> {
   [[nodiscard]] std::vector<std::shared_ptr<ServiceCore>> services();
   /// Whether its threads have ended, as a dedicated service's does with it.
   [[nodiscard]] bool has_ended() const noexcept;
-  /// Whether the caller is one of its turns, or a child of one.
-  [[nodiscard]] bool runs_caller() const noexcept;
 
   // The steps of a stop, in order.
   void refuse();

@@ -28,6 +28,7 @@ ObjectLock lock_object(const void* object) noexcept {
 Waiter::Waiter() noexcept {
   if (scheduler_ != nullptr) {
     thread_ = &scheduler_->running();
+    if (thread_->clock && !scheduler_->options().virtual_time) granted_at_ = TimePoint();
   } else {
     plain_thread_.emplace();
   }
@@ -43,8 +44,9 @@ void Waiter::grant() noexcept {
   } else {
     deliver = [](Letter& letter) noexcept {
       auto& self = static_cast<Waiter&>(letter);
-      self.scheduler_->wake(*self.thread_);
+      self.scheduler_->wake_since(*self.thread_, Wake::ready, self.granted_at_);
     };
+    if (granted_at_ != TimePoint::max()) granted_at_ = std::chrono::steady_clock::now();
     scheduler_->inbox().post(*this);
   }
 }

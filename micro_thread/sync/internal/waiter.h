@@ -40,6 +40,7 @@ class Waiter : public Link<Waiter>, Letter {
   Scheduler* scheduler_ = Scheduler::current();
   MicroThread* thread_ = nullptr;
   std::optional<std::condition_variable> plain_thread_;
+  TimePoint granted_at_ = TimePoint::max();  // Left so unless the micro-thread is timed.
   bool granted_ = false;
 };
 
