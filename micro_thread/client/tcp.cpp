@@ -10,24 +10,24 @@ namespace {
 using detail::Lane;
 using detail::Lease;
 
-/// Runs `attempt`, and once more on a new connection if a pooled one was dead and that is safe.
-/// `fruitless` says whether the first try brought nothing back.
-template <class Attempt, class Fruitless>
-auto on_live_connection(Lease& lease, Deadline deadline, const TcpOptions& options, Attempt attempt,
-                        Fruitless fruitless) -> decltype(attempt()) {
-  if (auto acquired = lease.acquire(options.pooled, deadline); !acquired) return acquired.error();
-  auto result = attempt();
-  if (result) return result;
-
+/// Tries once more on a new connection, if a pooled one was dead and that is safe.
+template <class Outcome, class Attempt>
+[[gnu::cold, gnu::noinline]] void repeat_if_safe(Outcome& result, Lease& lease, Deadline deadline,
+                                                 const TcpOptions& options, const Attempt& attempt) {
   const Error first = result.error();
   const bool was_dead = first == std::errc::connection_reset || first == std::errc::broken_pipe;
-  if (!lease.reused() || !was_dead || !fruitless() || (first.may_have_been_sent() && !options.idempotent))
-    return result;
-  if (auto opened = lease.reconnect(deadline); !opened)
-    return opened.error().with_sent(first.may_have_been_sent());
-  result = attempt();
-  if (!result && first.may_have_been_sent()) return result.error().with_sent();
-  return result;
+  if (!lease.reused() || !was_dead || (first.may_have_been_sent() && !options.idempotent)) return;
+  const Result<void> opened = lease.reconnect(deadline);
+  result = opened ? attempt() : Outcome(opened.error());
+  if (!result && first.may_have_been_sent()) result = result.error().with_sent();
+}
+
+/// Out of line, so that its Result takes no room in the frame of a parked call.
+template <class Outcome>
+[[gnu::noinline]] bool acquire(Outcome& result, Lease& lease, Deadline deadline, const TcpOptions& options) {
+  const Result<void> acquired = lease.acquire(options.pooled, deadline);
+  if (!acquired) result = acquired.error();
+  return acquired.has_value();
 }
 
 }  // namespace
@@ -36,16 +36,18 @@ Result<std::size_t> detail::tcp_exchange(const Endpoint& peer, std::string_view 
                                          const Framing& framing, FrameBuffer& reply, Deadline deadline,
                                          const TcpOptions& options) {
   Lease lease(peer, Lane::exchange);
-  const auto attempt = [&]() -> Result<std::size_t> {
-    Peer* pooled = lease.pooled_peer();
-    if (pooled != nullptr) reply.expect(pooled->last_reply_size);
-    Result<std::size_t> length = write_and_read_frame(lease.socket(), request, reply, framing, deadline);
-    if (!length) return length;
-    if (pooled != nullptr) pooled->last_reply_size = *length;
-    if (*length == reply.pending().size()) lease.keep();
-    return length;
+  Result<std::size_t> length;
+  if (!acquire(length, lease, deadline, options)) return length;
+  Peer* pooled = lease.pooled_peer();
+  if (pooled != nullptr) reply.expect(pooled->last_reply_size);
+  const auto attempt = [&] {
+    return write_and_read_frame(lease.socket(), request, reply, framing, deadline);
   };
-  return on_live_connection(lease, deadline, options, attempt, [&] { return reply.pending().empty(); });
+  length = attempt();
+  if (!length && reply.pending().empty()) repeat_if_safe(length, lease, deadline, options, attempt);
+  if (length && pooled != nullptr) pooled->last_reply_size = *length;
+  if (length && *length == reply.pending().size()) lease.keep();
+  return length;
 }
 
 Result<Buffer> tcp_sendrcv(const Endpoint& peer, std::string_view request, const Framing& framing,
@@ -59,12 +61,13 @@ Result<Buffer> tcp_sendrcv(const Endpoint& peer, std::string_view request, const
 Result<void> tcp_send(const Endpoint& peer, std::string_view request, Deadline deadline,
                       const TcpOptions& options) {
   Lease lease(peer, Lane::send_only);
-  const auto attempt = [&] {
-    Result<void> sent = detail::write_all(lease.socket(), request, deadline);
-    if (sent) lease.keep();
-    return sent;
-  };
-  return on_live_connection(lease, deadline, options, attempt, [] { return true; });
+  Result<void> sent;
+  if (!acquire(sent, lease, deadline, options)) return sent;
+  const auto attempt = [&] { return detail::write_all(lease.socket(), request, deadline); };
+  sent = attempt();
+  if (!sent) repeat_if_safe(sent, lease, deadline, options, attempt);
+  if (sent) lease.keep();
+  return sent;
 }
 
 }  // namespace mt

@@ -53,7 +53,9 @@ class Mailbox : public AnyMailbox {
 
   /// Waits for the next message. Once the mailbox is closed and empty, it fails with `Errc::closed`.
   [[nodiscard]] Result<Message> receive(Deadline deadline = {}) {
-    if (auto ready = core_->wait_for_front(deadline); !ready) return ready.error();
+    if (core_->front() == nullptr || !detail::MailboxCore::is_unhindered(deadline)) {
+      if (auto ready = core_->wait_for_front(deadline); !ready) return ready.error();
+    }
     return Result<Message>(tl::in_place, core_->template take<Message>());
   }
 
@@ -67,6 +69,7 @@ class Mailbox : public AnyMailbox {
   [[nodiscard]] Result<std::size_t> receive_batch(std::vector<Message>& into, std::size_t most,
                                                   Deadline deadline = {}) {
     if (auto ready = core_->wait_for_front(deadline); !ready) return ready.error();
+
     std::size_t count = 0;
     for (; count < most && core_->front() != nullptr; ++count) {
       if (into.size() == into.capacity())

@@ -102,12 +102,11 @@ class detail::ServiceRuntime {
       if (added && stopping_) added = Error(Errc::closed, "spawn", service->mailbox()->name());
       if (added) added = pool->add(service);
       (added ? dedicated_ : over).push_back(pool);
-      if (!stopping_) {
-        const auto ended =
-            std::ranges::stable_partition(dedicated_, [](const auto& other) { return !other->has_ended(); });
-        over.insert(over.end(), ended.begin(), ended.end());
-        dedicated_.erase(ended.begin(), ended.end());
-      }
+      std::erase_if(dedicated_, [&](const auto& other) {
+        const bool ended = !stopping_ && other->has_ended();
+        if (ended) over.push_back(other);
+        return ended;
+      });
     }
     stop_pools(over, TimePoint());
     return added;

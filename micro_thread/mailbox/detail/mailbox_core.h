@@ -49,8 +49,8 @@ class MailboxCore final : public SendQueue {
 
   /// The path without the lock. False means "ask SendQueue", not "full".
   template <class T>
-  [[nodiscard]] bool put_fast(T& message) noexcept {
-    const std::uint64_t word = reserve(closed | take_the_lock);
+  [[nodiscard]] bool put_fast(T& message, std::size_t spare = 0) noexcept {
+    const std::uint64_t word = reserve(closed | take_the_lock, spare);
     if (word == no_slot) return false;
     new (payload(word / one)) T(std::move(message));
     if (publish(word)) notify();
@@ -59,7 +59,11 @@ class MailboxCore final : public SendQueue {
 
   template <class T>
   [[nodiscard]] Result<void> send_fast(T& message, Deadline deadline) {
-    if (!put_fast(message) && !(linger() && put_fast(message))) return send(&message, deadline);
+    // Each look at the receiver's word slows the receiver, so do not chase it through a nearly full ring.
+    if (!put_fast(message, slots_ / 4)) {
+      linger();
+      if (!put_fast(message)) return send(&message, deadline);
+    }
     yield_if_flooding();
     return {};
   }
@@ -99,6 +103,8 @@ class MailboxCore final : public SendQueue {
 
   /// Waits until one of `mailboxes` has a message or is finished, and says which.
   [[nodiscard]] static Result<std::size_t> wait(std::span<MailboxCore* const> mailboxes, Deadline deadline);
+  /// Whether a receive may go ahead with no yield, and meets no cancel or deadline.
+  [[nodiscard]] static bool is_unhindered(Deadline deadline) noexcept;
   /// Waits until there is a first message.
   [[nodiscard]] Result<void> wait_for_front(Deadline deadline);
   /// Why there is no first message.
@@ -119,23 +125,25 @@ class MailboxCore final : public SendQueue {
   static constexpr std::uint64_t no_slot = ~std::uint64_t{0};
 
   /// Takes the next position, unless the ring is full or one of the flags in `barriers` is set.
-  /// Returns `tail_` as it was, or `no_slot`.
-  std::uint64_t reserve(std::uint64_t barriers) noexcept {
+  /// With `spare`, it may also refuse if no more than that many slots are free. Returns `tail_` as it was, or
+  /// `no_slot`.
+  std::uint64_t reserve(std::uint64_t barriers, std::size_t spare = 0) noexcept {
     std::uint64_t word = tail_.load(std::memory_order_acquire);
     do {
       if ((word & barriers) != 0) return no_slot;
-      if (word / one >= known_room_.load(std::memory_order_acquire) && !find_room(word / one)) return no_slot;
+      if (word / one >= known_room_.load(std::memory_order_acquire) && !find_room(word / one, spare))
+        return no_slot;
     } while (!tail_.compare_exchange_weak(word, (word & ~receiver_sleeps) + one, std::memory_order_acq_rel,
                                           std::memory_order_acquire));
     return word;
   }
 
   /// Senders read the receiver's word only when they might be full or set a new high-water mark.
-  bool find_room(std::uint64_t position) noexcept {
+  bool find_room(std::uint64_t position, std::size_t spare) noexcept {
     const std::uint64_t head = head_.load(std::memory_order_acquire) / one;
     if (position < head) return true;  // Stale, so the swap will fail.
     const std::size_t length = position - head + 1;
-    if (length > slots_) return false;
+    if (length + spare > slots_) return false;
     std::size_t mark = high_water_.load(std::memory_order_relaxed);
     while (mark < length && !high_water_.compare_exchange_weak(mark, length, std::memory_order_relaxed)) {
     }
@@ -151,6 +159,7 @@ class MailboxCore final : public SendQueue {
 
   void advance() noexcept {
     ++received_;
+
     if ((head_.fetch_add(one, std::memory_order_acq_rel) & line_waits) != 0) made_room();
   }
 

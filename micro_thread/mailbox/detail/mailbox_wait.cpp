@@ -76,6 +76,14 @@ Result<std::size_t> MailboxCore::wait_begun(std::span<MailboxCore* const> mailbo
   }
 }
 
+bool MailboxCore::is_unhindered(Deadline deadline) noexcept {
+  Scheduler* scheduler = Scheduler::current();
+  if (scheduler == nullptr) return true;
+  const MicroThread& self = scheduler->running();
+  return scheduler->count_call() && !self.cancelled &&
+         std::min(deadline.time(), self.deadline) >= scheduler->recent_time();
+}
+
 Result<void> MailboxCore::wait_for_front(Deadline deadline) {
   if (auto begun = begin_receive(deadline); !begun) return begun.error().with_peer(name());
   if (front() != nullptr || (linger() && front() != nullptr)) return {};

@@ -62,9 +62,16 @@ Socket::Claim::~Claim() {
   socket_.free_if_unused();
 }
 
+std::error_code Socket::Claim::run(IoCall& call, Deadline deadline) noexcept {
+  if (!refusal_) return socket_.run(call, deadline.time());
+  if (Scheduler* scheduler = Scheduler::current()) scheduler->yield_if_greedy();
+  return refusal_;
+}
+
 Result<std::size_t> Socket::Claim::perform(IoCall& call, Deadline deadline) noexcept {
-  if (refusal_) return fail_fairly(socket_.error(refusal_, call.step()));
-  return socket_.run(call, deadline.time());
+  if (const std::error_code code = run(call, deadline))
+    return socket_.failure<std::size_t>(code, call.step());
+  return static_cast<std::size_t>(call.result);
 }
 
 Result<std::size_t> Socket::perform(IoCall& call, Deadline deadline) {
@@ -78,7 +85,7 @@ bool Socket::must_repeat(const IoCall& call) const noexcept {
          (call.kind == IoCall::Kind::connect || call.kind == IoCall::Kind::sendmsg);
 }
 
-Result<std::size_t> Socket::run(IoCall& call, TimePoint deadline) noexcept {
+std::error_code Socket::run(IoCall& call, TimePoint deadline) noexcept {
   Scheduler& scheduler = *Scheduler::current();
   call.socket = this;
   call.thread = &scheduler.running();
@@ -99,8 +106,9 @@ Result<std::size_t> Socket::run(IoCall& call, TimePoint deadline) noexcept {
     }
   }
   // A call that went through counts, whatever woke the caller: its bytes have left or been taken.
-  if (call.done()) return result_of(call);
-  return error(scheduler_ != nullptr ? wake_error(wake, "").code() : Errc::closed, call.step());
+  if (call.done()) return call.result < 0 ? system_code(-call.result) : std::error_code();
+  if (scheduler_ == nullptr) return Errc::closed;
+  return wake == Wake::cancelled ? Errc::cancelled : Errc::timed_out;
 }
 
 Result<std::size_t> Socket::result_of(const IoCall& call) const noexcept {

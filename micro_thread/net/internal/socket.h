@@ -34,6 +34,8 @@ class Socket final : Watcher {
 
     /// Makes the call, parking until it can go through. Fails at once if the claim was refused.
     [[nodiscard]] Result<std::size_t> perform(IoCall& call, Deadline deadline) noexcept;
+    /// The same with a bare code, which keeps a parked caller's frames, and so its cache misses, few.
+    [[nodiscard]] std::error_code run(IoCall& call, Deadline deadline) noexcept;
 
    private:
     Socket& socket_;
@@ -73,6 +75,12 @@ class Socket final : Watcher {
   [[nodiscard]] int fd() const noexcept { return fd_.get(); }
   [[nodiscard]] const Endpoint& name() const noexcept { return name_; }
   [[nodiscard]] Error error(std::error_code code, const char* step) const noexcept;
+  /// Out of line, so that the Error takes no room in the caller's frame.
+  template <class T>
+  [[nodiscard, gnu::cold, gnu::noinline]] Result<T> failure(std::error_code code, const char* step,
+                                                            bool sent = false) const noexcept {
+    return error(code, step).with_sent(sent);
+  }
 
  private:
   friend struct CloseSocket;
@@ -85,7 +93,7 @@ class Socket final : Watcher {
 
   ~Socket() = default;
   Side& side(bool writes) noexcept { return writes ? out_ : in_; }
-  Result<std::size_t> run(IoCall& call, TimePoint deadline) noexcept;
+  std::error_code run(IoCall& call, TimePoint deadline) noexcept;
   [[nodiscard]] bool must_repeat(const IoCall& call) const noexcept;
   Wake attempt(IoCall& call, TimePoint deadline) noexcept;
   void on_events(std::uint32_t events) noexcept override;

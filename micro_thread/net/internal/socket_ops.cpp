@@ -14,6 +14,28 @@ Endpoint ask_address(int fd, int (*ask)(int, sockaddr*, socklen_t*)) noexcept {
   return ask(fd, address, &size) == 0 ? Endpoint(address, size) : Endpoint();
 }
 
+std::error_code write_rest(Socket::Claim& claim, std::string_view bytes, std::size_t& written,
+                           Deadline deadline, IoCall* then) noexcept {
+  while (written < bytes.size()) {
+    IoCall call(IoCall::Kind::send, &bytes[written], bytes.size() - written);
+    call.then = then;
+    if (const std::error_code code = claim.run(call, deadline)) return code;
+    written += static_cast<std::size_t>(call.result);
+  }
+  return {};
+}
+
+// Out of line, so that its frame is not under the caller while that is parked in the send.
+[[gnu::noinline]] Result<std::size_t> read_reply(Socket& socket, const IoCall& first, FrameBuffer& buffer,
+                                                 const Framing& framing, Deadline deadline) {
+  if (first.result > 0) buffer.commit(static_cast<std::size_t>(first.result));
+  Result<std::size_t> length = first.done() && first.result < 0
+                                   ? socket.result_of(first)
+                                   : read_frame(socket, buffer, framing, deadline);
+  if (!length) length = length.error().with_sent();
+  return length;
+}
+
 bool remove_if_stale(const Endpoint& address, int type) {
   if (address.family() != AF_UNIX) return false;
   const char* path = reinterpret_cast<const sockaddr_un*>(address.data())->sun_path;
@@ -74,15 +96,11 @@ Result<void> connect_socket(Socket& socket, Deadline deadline) {
   return {};
 }
 
-Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline, IoCall* then) {
+Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline) {
   Socket::Claim claim(socket, true);
-  for (std::size_t written = 0; written < bytes.size();) {
-    IoCall call(IoCall::Kind::send, &bytes[written], bytes.size() - written);
-    call.then = then;
-    const Result<std::size_t> sent = claim.perform(call, deadline);
-    if (!sent) return sent.error().with_sent(written != 0);
-    written += *sent;
-  }
+  std::size_t written = 0;
+  if (const std::error_code code = write_rest(claim, bytes, written, deadline, nullptr))
+    return socket.failure<void>(code, "send", written != 0);
   return {};
 }
 
@@ -90,13 +108,12 @@ Result<std::size_t> write_and_read_frame(Socket& socket, std::string_view reques
                                          const Framing& framing, Deadline deadline) {
   const std::span<char> room = buffer.room();
   IoCall first(IoCall::Kind::recv, room.data(), room.size());
-  if (auto sent = write_all(socket, request, deadline, &first); !sent) return sent.error();
-  if (first.result > 0) buffer.commit(static_cast<std::size_t>(first.result));
-  Result<std::size_t> length = first.done() && first.result < 0
-                                   ? socket.result_of(first)
-                                   : read_frame(socket, buffer, framing, deadline);
-  if (!length) return length.error().with_sent();
-  return length;
+  Socket::Claim claim(socket, true);
+  std::size_t written = 0;
+  if (const std::error_code code = write_rest(claim, request, written, deadline, &first)) {
+    return socket.failure<std::size_t>(code, "send", written != 0);
+  }
+  return read_reply(socket, first, buffer, framing, deadline);
 }
 
 Result<std::size_t> read_frame(Socket& socket, FrameBuffer& buffer, const Framing& framing,

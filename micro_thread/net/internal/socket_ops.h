@@ -24,9 +24,8 @@ namespace mt::detail {
 [[nodiscard]] Endpoint local_address(int fd) noexcept;
 [[nodiscard]] Endpoint peer_address(int fd) noexcept;
 
-/// The error says whether any of `bytes` left. For `then`, see IoCall.
-[[nodiscard]] Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline,
-                                     IoCall* then = nullptr);
+/// The error says whether any of `bytes` left.
+[[nodiscard]] Result<void> write_all(Socket& socket, std::string_view bytes, Deadline deadline);
 
 /// Writes `request` and reads a frame, on a socket that no one else uses. Returns the frame's length.
 [[nodiscard]] Result<std::size_t> write_and_read_frame(Socket& socket, std::string_view request,

@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t max_stragglers_named = 16;
 
 MT_THREAD_LOCAL bool lost_to_fork = false;
+MT_THREAD_LOCAL Stack stack_at_fork;  // The child goes on there, and that may be a micro-thread's.
 
 }  // namespace
 
@@ -36,6 +37,7 @@ Scheduler::Scheduler(const SchedulerOptions& options)
       fork_epoch_(fork_epoch()) {
   root_.state = MicroThread::State::runnable;
   root_.set_name("main");
+  if (stack_at_fork.size != 0) root_.stack = stack_at_fork;
 }
 
 Result<Scheduler*> Scheduler::start(const SchedulerOptions& options) {
@@ -115,6 +117,7 @@ void Scheduler::on_fork_in_child() noexcept {
   scheduler->inbox_.disown();
   use_virtual_time(nullptr);
   lost_to_fork = true;
+  stack_at_fork = scheduler->running_->stack;
 }
 
 bool Scheduler::is_gone() const noexcept {

@@ -87,7 +87,11 @@ class Scheduler {
   void yield() noexcept;
   /// Starts each call that may succeed without parking, so that a run of such calls yields now and then.
   void yield_if_greedy(unsigned weight = call_weight) noexcept {
-    if ((calls_without_switch_ += weight) > max_calls_without_switch) yield();
+    if (!count_call(weight)) yield();
+  }
+  /// False if a yield is due.
+  [[nodiscard]] bool count_call(unsigned weight = call_weight) noexcept {
+    return (calls_without_switch_ += weight) <= max_calls_without_switch;
   }
   /// Spins for a moment, if nothing else can run and another thread has lately been quick to answer.
   /// That is cheaper than parking, and lets the other thread get a batch ahead.
