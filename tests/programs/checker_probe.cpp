@@ -43,14 +43,23 @@ void talk_side_by_side() {
 
 void count_on_two_schedulers(bool locked) {
   mt::Mutex mutex;
-  int count = 0;
-  std::atomic<int> started = 0;
+  alignas(8) int count = 0;  // TSan keeps few accesses for each 8 bytes, so the counters stay out of these.
+  // Relaxed, so that they order the two additions in time but not for TSan, which can miss simultaneous ones.
+  alignas(8) std::atomic<int> arrived = 0;
+  alignas(8) std::atomic<int> done = 0;
+  const auto wait_for = [](const std::atomic<int>& counter, int least) {
+    while (counter.load(std::memory_order_relaxed) < least) std::this_thread::yield();
+  };
   const auto add = [&] {
+    const int turn = arrived.fetch_add(1, std::memory_order_relaxed);
+    wait_for(arrived, 2);
+    wait_for(done, turn);
     std::unique_lock lock(mutex, std::defer_lock);
     if (locked) lock.lock();
-    started.fetch_add(1, std::memory_order_relaxed);
-    while (!locked && started.load(std::memory_order_relaxed) < 2) std::this_thread::yield();
     ++count;
+    if (locked) lock.unlock();
+    done.fetch_add(1, std::memory_order_relaxed);
+    wait_for(done, 2);
   };
   const std::jthread other([&] { mt::run([&] { mt::exec_all_task(add); }); });
   mt::exec_all_task(add);
