@@ -10,7 +10,8 @@ using detail::SenderState;
 
 ProcessMessage& ProcessMessage::operator=(ProcessMessage other) noexcept {
   std::destroy_at(this);
-  return *std::construct_at(this, std::move(other));
+  std::construct_at(this, std::move(other));
+  return *this;
 }
 
 ProcessMessage::~ProcessMessage() {

@@ -100,7 +100,7 @@ std::uint32_t SharedRegion::read(std::size_t sender, std::uint32_t position,
 
 std::vector<bool>& SharedRegion::own_roles() noexcept {
   if (std::exchange(own_roles_epoch_, fork_epoch()) != fork_epoch())
-    std::fill(own_roles_.begin(), own_roles_.end(), false);
+    own_roles_.assign(own_roles_.size(), false);
   return own_roles_;
 }
 

@@ -27,9 +27,9 @@ class ReadyQueue {
   /// Asks for a turn. If the service has one now, another follows.
   void make_ready(Runnable& service) noexcept;
 
-  /// Parks until `worker` should start a turn, and the caller must start it at once. Null after `quit`, once
-  /// the line is empty. One micro-thread of each worker may wait here; any may call it after `quit`.
-  [[nodiscard]] Runnable* claim(std::size_t worker) noexcept;
+  /// Parks until worker `index` should start a turn, and the caller must start it at once. Null after `quit`,
+  /// once the line is empty. One micro-thread of each worker may wait here; any may call it after `quit`.
+  [[nodiscard]] Runnable* claim(std::size_t index) noexcept;
 
   enum class Next : std::uint8_t { wait, go_on, end };
   /// `alarm` is when the service must next be made ready.

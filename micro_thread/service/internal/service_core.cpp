@@ -55,6 +55,7 @@ bool ServiceCore::do_next(Counts& counts, TimePoint time) {
 ReadyQueue::Next ServiceCore::take_turn(const ServicesOptions& budget, const void* runtime) noexcept {
   MicroThread& self = Scheduler::current()->running();
   self.set_name(mailbox_->name());
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): a turn has no one to report to
   const RunClock::Pointer clock = self.clock = new RunClock(runtime);
   const TimePoint end = saturating_add(clock->last_reading(), budget.turn_time);
   add({.times = {.ready = clock->last_reading() - queued_at}, .turns = 1});

@@ -152,10 +152,11 @@ void WorkerPool::join() {
   if (timekeeper_.joinable()) timekeeper_.join();
   // Their turns were abandoned, so their handlers must stay, but their callers need not wait.
   for (const auto& service : services()) {
-    note_immortal(new std::shared_ptr(service));
     service->abandon();
     queue_.retire(*service);
     remove(*service);
+    service->keep_alive = service;
+    note_immortal(service.get());
   }
 }
 
