@@ -187,3 +187,21 @@ MT_TEST(WorkerPool, AWokenTurnGoesBeforeANeighboursNextTurn) {
   }
   for (const Actor& actor : {neighbour, waiter}) perform(actor, [] {});
 }
+
+MT_TEST(WorkerPool, AServiceThatHadCaughtUpKeepsItsPlaceButOnlyOnce) {
+  const auto services = start_services(1, {.turn_messages = 1});
+  const Actor caught_up = spawn_actor(services);
+  const Actor other = spawn_actor(services);
+  std::string order;
+  mt::Event done;
+  tell(caught_up, [&] {
+    tell(caught_up, [&] {
+      order += '2';
+      tell(caught_up, [&] { order += '3', done.set(); });
+    });
+    tell(other, [&] { order += 'o'; });
+  });
+  EXPECT_OK(done.wait());
+  perform(other, [] {});
+  EXPECT_EQ(order, "2o3");
+}

@@ -82,6 +82,12 @@ class MailboxCore final : public SendQueue {
     return stamp(received_).load(std::memory_order_acquire) == received_ + 1 ? payload(received_) : nullptr;
   }
 
+  /// Whether another stands behind the first. There must be a first.
+  [[nodiscard]] bool has_second() const noexcept {
+    return stamp(received_ + 1).load(std::memory_order_relaxed) == received_ + 2 ||
+           (head_.load(std::memory_order_relaxed) & line_waits) != 0;
+  }
+
   /// Moves the first message out. There must be one.
   template <class T>
   [[nodiscard]] T take() noexcept {

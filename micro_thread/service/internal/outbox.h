@@ -31,7 +31,8 @@ class Outbox {
   /// Fails if that receiver's share is full, and then asks for a notice of room.
   [[nodiscard]] Result<void> check_room(const SendQueue& queue) noexcept;
   void add(std::shared_ptr<SendQueue> queue, std::unique_ptr<Posted> posted);
-  [[nodiscard]] bool take_room_notice() noexcept { return has_notice_.load() && has_notice_.exchange(false); }
+  [[nodiscard]] bool has_room_notice() const noexcept { return has_notice_.load(); }
+  [[nodiscard]] bool take_room_notice() noexcept { return has_room_notice() && has_notice_.exchange(false); }
   /// Frees the messages that are done. A refused call only fails then.
   void tidy();
   /// Drops what is left. No receiver touches it afterwards.

@@ -13,8 +13,22 @@ ReadyQueue::ReadyQueue(std::size_t workers, const ServicesOptions& options)
 void ReadyQueue::push(Runnable& service) noexcept {
   service.state = State::queued;
   service.queued_at = now();
-  line_.push_back(service);
   ++length_;
+  // A reply often brings the next call before the turn is over. A service that had caught up should not lose
+  // its place for that. It passes only those that came during its last message, so none is passed twice.
+  List<Runnable, Runnable> later;
+  const TimePoint place = std::exchange(service.caught_up_at, TimePoint::max());
+  while (!line_.empty() && line_.back().queued_at > place) {
+    Runnable& last = line_.back();
+    last.unlink();
+    later.push_back(last);
+  }
+  line_.push_back(service);
+  while (!later.empty()) {
+    Runnable& next = later.back();
+    next.unlink();
+    line_.push_back(next);
+  }
 }
 
 void ReadyQueue::make_ready_locked(Runnable& service) noexcept {
@@ -101,6 +115,7 @@ void ReadyQueue::end_turn(Runnable& service, Next next, TimePoint alarm) noexcep
     push(service);
   } else {
     service.state = State::idle;
+    service.caught_up_at = TimePoint::max();
   }
   wake_workers();
 }

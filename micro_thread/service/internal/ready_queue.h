@@ -14,6 +14,8 @@ struct Runnable : Link<Runnable> {
   State state = State::idle;
   std::uint32_t last_worker = 0;
   TimePoint queued_at;
+  /// If it had no backlog when it took its last message, the time of that. Only its turns write this.
+  TimePoint caught_up_at = TimePoint::max();
   TimePoint alarm = TimePoint::max();
 };
 

@@ -29,6 +29,7 @@ void ServiceCore::begin(ReadyQueue& queue) noexcept {
 
 // Does one thing, or returns false if there is none. Timers, room and mail take turns, so that none starves.
 bool ServiceCore::do_next(Counts& counts, TimePoint time) {
+  caught_up_at = TimePoint::max();
   if (!std::exchange(started_, true) && behaviour_->has_start()) {
     behaviour_->start(context_);
     return true;
@@ -42,6 +43,7 @@ bool ServiceCore::do_next(Counts& counts, TimePoint time) {
     } else if (source == room && outbox_ != nullptr && outbox_->take_room_notice()) {
       behaviour_->room(context_);
     } else if (source == mail && mailbox_->front() != nullptr) {
+      if (!mailbox_->has_second()) caught_up_at = time;
       counts.handled = 1;  // Also if it throws.
       if (!behaviour_->handle(*mailbox_, context_)) std::swap(counts.handled, counts.skipped);
     } else {
@@ -79,7 +81,10 @@ ReadyQueue::Next ServiceCore::take_turn(const ServicesOptions& budget, const voi
   if (outbox_ != nullptr) outbox_->tidy();
 
   if (!exiting_.load() && !mailbox_->is_finished()) {
-    return busy || !mailbox_->watch(*this) ? ReadyQueue::Next::go_on : ReadyQueue::Next::wait;
+    // Even at the end of its budget, it needs no further turn just to find that there is nothing to do.
+    const bool has_work =
+        busy && (next_alarm() <= now() || (outbox_ != nullptr && outbox_->has_room_notice()));
+    return has_work || !mailbox_->watch(*this) ? ReadyQueue::Next::go_on : ReadyQueue::Next::wait;
   }
   mailbox_->close();
   timers_.reset();
