@@ -16,6 +16,7 @@
 #include <micro_thread/mailbox/mailbox.h>
 #include <micro_thread/mailbox/process_mailbox.h>
 #include <micro_thread/mailbox/stats.h>
+#include <micro_thread/net/buffered_stream.h>
 #include <micro_thread/net/datagram_socket.h>
 #include <micro_thread/net/endpoint.h>
 #include <micro_thread/net/frame_reader.h>
@@ -46,3 +47,4 @@
 #include <micro_thread/sync/offload.h>
 #include <micro_thread/sync/semaphore.h>
 #include <micro_thread/sync/task_group.h>
+#include <micro_thread/sync/task_set.h>

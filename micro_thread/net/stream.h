@@ -33,6 +33,7 @@ class Stream : public SocketHandle {
   [[nodiscard]] Endpoint peer() const noexcept;
 
  private:
+  friend class BufferedStream;
   friend class FrameReader;
   friend class Listener;
   explicit Stream(detail::SocketPointer socket) noexcept : SocketHandle(std::move(socket)) {}

@@ -20,25 +20,29 @@ Result<std::size_t> FrameBuffer::front_frame(const Framing& framing) {
   return 0U;
 }
 
-std::span<char> FrameBuffer::room() {
+void FrameBuffer::free_if_empty() noexcept {
+  if (begin_ != end_) return;
+  begin_ = end_ = 0;
+  owned_ = {};
+  memory_ = {};
+}
+
+std::span<char> FrameBuffer::room(std::size_t at_least) {
   const std::string_view bytes = pending();
   if (bytes.empty()) {
     begin_ = end_ = 0;
-    if (owned_.capacity() > largest_idle_capacity) {
-      owned_ = {};
-      memory_ = {};
-    }
+    if (owned_.capacity() > largest_idle_capacity) free_if_empty();
   }
-  if (end_ < memory_.size()) return memory_.subspan(end_);
+  if (at_least <= memory_.size() - end_) return memory_.subspan(end_);
 
-  if (!bytes.empty() && bytes.size() <= memory_.size() / 2) {
+  if (!bytes.empty() && bytes.size() <= memory_.size() / 2 && at_least <= memory_.size() - bytes.size()) {
     std::ranges::copy(bytes, memory_.begin());
   } else {
     // A spare byte lets the last read come back short, which shows that nothing follows the frame.
     const std::size_t wanted = announced_ != 0 ? std::min(announced_, 16 * bytes.size()) + 1 : 0;
     Buffer larger;
-    larger.reserve(
-        std::max({first_capacity, std::min(expected_ + 1, largest_idle_capacity), 2 * bytes.size(), wanted}));
+    larger.reserve(std::max({first_capacity, std::min(expected_ + 1, largest_idle_capacity), 2 * bytes.size(),
+                             bytes.size() + at_least, wanted}));
     larger.append(bytes);
     owned_ = std::move(larger);
     memory_ = {owned_.data(), owned_.capacity()};

@@ -16,8 +16,9 @@ class FrameBuffer {
   /// The length of the whole frame at the front, or 0 if more bytes are needed.
   [[nodiscard]] Result<std::size_t> front_frame(const Framing& framing);
 
-  /// Where more bytes go; never empty. It grows with what has arrived, not with what a peer announces.
-  [[nodiscard]] std::span<char> room();
+  /// Where `at_least` more bytes go. It grows with what has arrived, not with what a peer announces.
+  [[nodiscard]] std::span<char> room(std::size_t at_least = 1);
+  void free_if_empty() noexcept;
   void commit(std::size_t bytes) noexcept { end_ += bytes; }
 
   [[nodiscard]] std::string_view pending() const noexcept { return {memory_.data() + begin_, end_ - begin_}; }

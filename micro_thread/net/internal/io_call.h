@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <system_error>
 
 namespace mt::detail {
 
@@ -13,8 +14,19 @@ class Batch;
 class Socket;
 struct MicroThread;
 
-/// One system call on a socket, which a parked micro-thread wants made. It lives on that one's stack.
+/// One system call on a socket, which a parked micro-thread or an Owner wants made, and keeps in its memory.
 struct IoCall : Link<Batch>, Link<Socket> {
+  /// Stands in for a micro-thread.
+  class Owner {
+   public:
+    /// Follows every attempt. A call that is not `done` is made again at the next edge, unless withdrawn.
+    virtual void on_made(IoCall& call) noexcept = 0;
+
+   protected:
+    Owner() = default;
+    ~Owner() = default;
+  };
+
   enum class Kind : std::uint8_t {
     recv,     ///< `data` and `size` are the bytes.
     send,     ///< Likewise.
@@ -37,6 +49,18 @@ struct IoCall : Link<Batch>, Link<Socket> {
   [[nodiscard]] bool can_batch() const noexcept { return kind < Kind::accept; }
   [[nodiscard]] bool done() const noexcept { return result != -EAGAIN; }
   [[nodiscard]] const char* step() const noexcept;
+  /// Empty unless it failed.
+  [[nodiscard]] std::error_code error() const noexcept {
+    return result < 0 ? std::error_code(static_cast<int>(-result), std::system_category())
+                      : std::error_code();
+  }
+
+  /// Whether it stands in its socket's line.
+  [[nodiscard]] bool pending() const noexcept { return Link<Socket>::linked(); }
+  void withdraw() noexcept {
+    Link<Socket>::unlink();
+    Link<Batch>::unlink();
+  }
 
   /// Makes the call now, without blocking. Gives its result or `-errno`.
   [[nodiscard]] ssize_t make(int fd) const noexcept;
@@ -51,6 +75,7 @@ struct IoCall : Link<Batch>, Link<Socket> {
   IoCall* then = nullptr;
   Socket* socket = nullptr;
   MicroThread* thread = nullptr;
+  Owner* owner = nullptr;  // Set in place of `thread`.
 };
 
 }  // namespace mt::detail

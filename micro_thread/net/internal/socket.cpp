@@ -9,10 +9,6 @@ namespace {
 
 constexpr Duration unix_retry_interval = std::chrono::milliseconds(1);
 
-std::error_code system_code(std::int64_t number) noexcept {
-  return {static_cast<int>(number), std::system_category()};
-}
-
 }  // namespace
 
 // A read from a Unix stream also stops short where the peer passed a descriptor.
@@ -35,7 +31,7 @@ std::error_code Socket::attach() {
   if (scheduler_ != nullptr && !scheduler_->is_gone()) return Errc::wrong_scheduler;
   auto& batch = scheduler->attachment<Batch>();
   if (const int error = scheduler->poller().watch(fd(), interest_, *this); error != 0)
-    return system_code(error);
+    return {error, std::system_category()};
   if (scheduler_ != nullptr) {
     std::construct_at(&in_);
     std::construct_at(&out_);
@@ -106,13 +102,13 @@ std::error_code Socket::run(IoCall& call, TimePoint deadline) noexcept {
     }
   }
   // A call that went through counts, whatever woke the caller: its bytes have left or been taken.
-  if (call.done()) return call.result < 0 ? system_code(-call.result) : std::error_code();
+  if (call.done()) return call.error();
   if (scheduler_ == nullptr) return Errc::closed;
   return wake == Wake::cancelled ? Errc::cancelled : Errc::timed_out;
 }
 
 Result<std::size_t> Socket::result_of(const IoCall& call) const noexcept {
-  if (call.result < 0) return error(system_code(-call.result), call.step());
+  if (call.result < 0) return error(call.error(), call.step());
   return static_cast<std::size_t>(call.result);
 }
 
@@ -128,12 +124,19 @@ Wake Socket::attempt(IoCall& call, TimePoint deadline) noexcept {
   }
   own.calls.push_back(call);
   const Wake wake = scheduler_->park(deadline, call.step());
-  for (IoCall* parked : {&call, call.then}) {
-    if (parked == nullptr) continue;
-    parked->Link<Socket>::unlink();
-    parked->Link<Batch>::unlink();
-  }
+  call.withdraw();
+  if (call.then != nullptr) call.then->withdraw();
   return wake;
+}
+
+void Socket::submit(IoCall& call) noexcept {
+  if (scheduler_ == nullptr) return;  // It has ended.
+  check(scheduler_ == Scheduler::current(), "a BufferedStream was used from outside its scheduler");
+  call.socket = this;
+  call.result = -EAGAIN;
+  Side& own = side(call.writes());
+  own.calls.push_back(call);
+  if (own.ready) batch_->add(call);
 }
 
 void Socket::on_result(IoCall& call) noexcept {
@@ -152,8 +155,9 @@ void Socket::on_result(IoCall& call) noexcept {
              static_cast<std::size_t>(call.result) < call.size) {
     in_.ready = false;  // This spares the read that would find nothing.
   }
+  if (call.owner != nullptr) return call.owner->on_made(call);
   if (!call.done()) return;
-  if (call.then == nullptr || !call.Link<Socket>::linked() || std::cmp_not_equal(call.result, call.size)) {
+  if (call.then == nullptr || !call.pending() || std::cmp_not_equal(call.result, call.size)) {
     scheduler_->wake(*call.thread);
     return;
   }
@@ -184,7 +188,7 @@ void Socket::wake_callers() noexcept {
   for (Side* side : {&in_, &out_}) {
     while (IoCall* call = side->calls.pop_front()) {
       call->Link<Batch>::unlink();  // Or the batch would make it on whatever gets this number next.
-      scheduler_->wake(*call->thread);
+      if (call->owner == nullptr) scheduler_->wake(*call->thread);
     }
   }
 }

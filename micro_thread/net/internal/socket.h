@@ -54,6 +54,9 @@ class Socket final : Watcher {
     return perform(call, deadline);
   }
 
+  /// Queues a call that has an owner. The socket must be attached.
+  void submit(IoCall& call) noexcept;
+
   /// Wakes the reader and the writer with `Errc::closed`, and gives up the descriptor.
   [[nodiscard]] UniqueFd release() noexcept;
 

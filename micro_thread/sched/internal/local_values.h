@@ -1,15 +1,16 @@
 #pragma once
 
+#include <micro_thread/base/detail/block_cache.h>
+#include <boost/container/small_vector.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 namespace mt::detail {
 
 /// A micro-thread's locals, by key. Children share their parent's set, so a shared one is never changed.
-struct LocalValues : boost::intrusive_ref_counter<LocalValues, boost::thread_unsafe_counter> {
+struct LocalValues : boost::intrusive_ref_counter<LocalValues, boost::thread_unsafe_counter>, BlockAllocated {
   using Pointer = boost::intrusive_ptr<LocalValues>;
 
   struct Entry {
@@ -17,7 +18,7 @@ struct LocalValues : boost::intrusive_ref_counter<LocalValues, boost::thread_uns
     std::shared_ptr<void> value;
   };
 
-  std::vector<Entry> entries;
+  boost::container::small_vector<Entry, 2> entries;
 };
 
 }  // namespace mt::detail

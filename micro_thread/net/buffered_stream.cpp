@@ -1,0 +1,178 @@
+#include <micro_thread/net/buffered_stream.h>
+
+#include <micro_thread/net/detail/frame_buffer.h>
+#include <micro_thread/net/internal/socket.h>
+
+namespace mt {
+namespace {
+
+using detail::IoCall;
+using detail::Socket;
+
+constexpr std::size_t smallest_read = 1024;
+constexpr std::size_t largest_read = std::size_t{64} * 1024;
+
+}  // namespace
+
+class BufferedStream::State final : Socket::IdleWatcher, IoCall::Owner {
+ public:
+  State(Stream its_stream, Socket& socket, Observer& observer) noexcept
+      : stream(std::move(its_stream)), socket_(socket), observer_(observer) {
+    receive_.owner = send_.owner = this;
+    socket_.set_idle_watcher(this);
+  }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  void read_more() {
+    if (read_error || receiving()) return;
+    wants_input_ = true;
+    if (socket_.may_have_input()) {
+      start_receive();
+    } else {
+      in.free_if_empty();
+    }
+  }
+
+  void write(std::string_view bytes) {
+    if (write_error || bytes.empty()) return;
+    if (sent > out.size() / 2) {
+      out = Buffer(out.view().substr(sent));
+      sent = 0;
+    }
+    out.append(bytes);
+    start_send();
+  }
+
+  // A call that is already queued is simply made longer.
+  void start_send() {
+    send_.data = out.data() + sent;
+    send_.size = out.size() - sent;
+    if (!send_.pending()) socket_.submit(send_);
+  }
+
+  Stream release() {
+    socket_.set_idle_watcher(nullptr);
+    receive_.withdraw();
+    send_.withdraw();
+    return std::move(stream);
+  }
+
+ private:
+  // Before `stream`, whose closing takes them off their lists.
+  IoCall receive_{IoCall::Kind::recv, nullptr};
+  IoCall send_{IoCall::Kind::send, nullptr};
+
+ public:
+  detail::FrameBuffer in;
+  Buffer out;
+  std::size_t sent = 0;  // The part of `out` that has left.
+  std::error_code read_error;
+  std::error_code write_error;
+  Stream stream;
+
+ private:
+  [[nodiscard]] bool receiving() const noexcept { return receive_.pending(); }
+
+  void start_receive() {
+    const std::span<char> room = in.room(read_size_);
+    receive_.data = room.data();
+    receive_.size = room.size();
+    socket_.submit(receive_);
+  }
+
+  void on_idle_input() noexcept override {
+    if (!wants_input_ || receiving()) return;
+    try {
+      start_receive();
+    } catch (const std::bad_alloc&) {
+      receive_.result = -ENOMEM;
+      on_received();
+    }
+  }
+
+  void on_made(IoCall& call) noexcept override {
+    if (&call == &receive_) {
+      on_received();
+    } else if (call.done()) {
+      on_sent();
+    }
+  }
+
+  void on_received() noexcept {
+    receive_.withdraw();
+    if (!receive_.done()) return in.free_if_empty();  // The next edge takes memory anew.
+    wants_input_ = false;
+    if (receive_.result > 0) {
+      const auto bytes = static_cast<std::size_t>(receive_.result);
+      in.commit(bytes);
+      read_size_ = std::clamp(bytes == receive_.size ? 4 * bytes : std::max(2 * bytes, read_size_ / 2),
+                              smallest_read, largest_read);
+    } else {
+      read_error = receive_.result == 0 ? Errc::end_of_stream : receive_.error();
+    }
+    observer_.on_input();
+  }
+
+  void on_sent() noexcept {
+    send_.withdraw();
+    if (send_.result < 0) {
+      write_error = send_.error();
+    } else if ((sent += static_cast<std::size_t>(send_.result)) < out.size()) {
+      start_send();
+    } else {
+      out = {};
+      sent = 0;
+    }
+    observer_.on_output();
+  }
+
+  Socket& socket_;
+  Observer& observer_;
+  std::size_t read_size_ = smallest_read;
+  bool wants_input_ = false;
+};
+
+Result<BufferedStream> BufferedStream::open(Stream stream, Observer& observer, std::string_view input) {
+  if (!stream.socket_) return Error(Errc::closed, "open a buffered stream");
+  Socket& socket = *stream.socket_;
+  if (const std::error_code refusal = socket.attach()) return socket.error(refusal, "open a buffered stream");
+  auto state = std::make_unique<State>(std::move(stream), socket, observer);
+  if (!input.empty()) state->in.commit(input.copy(state->in.room(input.size()).data(), input.size()));
+  return BufferedStream(std::move(state));
+}
+
+BufferedStream::BufferedStream(std::unique_ptr<State> state) noexcept : state_(std::move(state)) {}
+BufferedStream::BufferedStream(BufferedStream&&) noexcept = default;
+BufferedStream& BufferedStream::operator=(BufferedStream&&) noexcept = default;
+BufferedStream::~BufferedStream() = default;
+
+void BufferedStream::read_more() { state_->read_more(); }
+std::string_view BufferedStream::input() const noexcept { return state_->in.pending(); }
+void BufferedStream::consume(std::size_t bytes) noexcept {
+  state_->in.consume(std::min(bytes, input().size()));
+}
+std::error_code BufferedStream::read_error() const noexcept { return state_->read_error; }
+
+Result<std::string_view> BufferedStream::next_frame(const Framing& framing) {
+  const Result<std::size_t> length = state_->in.front_frame(framing);
+  if (!length) return length.error();
+  const std::string_view frame = input().substr(0, *length);
+  if (*length != 0) state_->in.consume(*length);
+  return frame;
+}
+
+void BufferedStream::write(std::string_view bytes) { state_->write(bytes); }
+
+void BufferedStream::write(Buffer&& bytes) {
+  if (!state_->out.empty() || bytes.empty()) return write(bytes.view());
+  state_->out = std::move(bytes);
+  state_->start_send();
+}
+
+std::size_t BufferedStream::unsent() const noexcept { return state_->out.size() - state_->sent; }
+std::error_code BufferedStream::write_error() const noexcept { return state_->write_error; }
+Stream& BufferedStream::stream() noexcept { return state_->stream; }
+Stream BufferedStream::release() && { return std::exchange(state_, nullptr)->release(); }
+
+}  // namespace mt
