@@ -1,0 +1,19 @@
+# All but the command line, for the tests too.
+add_library(load_core STATIC
+  connection.cpp datagram_connection.cpp dispatcher.cpp echo_codec.cpp histogram.cpp http_codec.cpp plan.cpp
+  report.cpp run.cpp schedule.cpp stream_connection.cpp tally.cpp worker.cpp)
+mt_own_target(load_core)
+target_include_directories(load_core PUBLIC ${PROJECT_SOURCE_DIR}/tools)
+target_link_libraries(load_core PUBLIC MicroThread::micro_thread PRIVATE Boost::headers)
+
+mt_add_program(mt-load flags.cpp json_report.cpp main.cpp)
+target_link_libraries(mt-load PRIVATE load_core CLI11::CLI11 nlohmann_json::nlohmann_json)
+# These two run once, and optimising their libraries would take most of the build's time.
+set_source_files_properties(flags.cpp json_report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(flags.cpp PROPERTIES COMPILE_DEFINITIONS MT_LOAD_VERSION="${PROJECT_VERSION}")
+
+if(MT_INSTALL)
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(mt-load PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  install(TARGETS mt-load)
+endif()

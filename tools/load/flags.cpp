@@ -1,0 +1,142 @@
+#include <load/flags.h>
+
+#include <load/payload.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+namespace load {
+namespace {
+
+constexpr std::size_t largest_body = (std::size_t{16} << 20U) - 4;
+constexpr std::size_t largest_datagram = 65507;
+constexpr std::size_t open_loop_pipeline = 128;
+constexpr std::size_t most_bytes_under_way = std::size_t{4} << 30U;
+
+void require(bool holds, const std::string& flag, const std::string& complaint) {
+  if (!holds) throw CLI::ValidationError(flag, complaint);
+}
+
+/// Reads the number at the start of `text`, and leaves the rest there.
+template <class T>
+std::optional<T> take_number(std::string_view& text) {
+  T number{};
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc()) return {};
+  text = {rest, text.end()};
+  return number;
+}
+
+// CLI11's own conversion would take "010" as octal, and its ranges let "nan" through.
+template <class T, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& names, Target& target, T least, T most,
+                        const std::string& help) {
+  const auto store = [=, &target](const std::string& given) {
+    std::string_view text = given;
+    const std::optional<T> number = take_number<T>(text);
+    require(number && text.empty() && *number >= least && *number <= most, names.substr(names.find("--")),
+            fmt::format("'{}' is not a number from {} to {}", given, least, most));
+    target = *number;
+  };
+  return app.add_option_function<std::string>(names, store, help)->type_name("N");
+}
+
+template <class Target>
+void add_duration(CLI::App& app, const std::string& names, Target& target, const std::string& help) {
+  const auto store = [=, &target](const std::string& given) {
+    const std::map<std::string_view, double> units{{"us", 1e-6}, {"ms", 1e-3}, {"s", 1},
+                                                   {"", 1},      {"m", 60},    {"h", 3600}};
+    std::string_view text = given;
+    const double number = take_number<double>(text).value_or(0);
+    const double seconds = units.contains(text) ? number * units.at(text) : 0;
+    require(seconds >= 1e-6 && seconds <= 1000 * 3600, names.substr(names.find("--")),
+            fmt::format("'{}' is not a time from 1us to 1000h, such as 250ms, 10s or 5m", given));
+    target = std::chrono::round<mt::Duration>(std::chrono::duration<double>(seconds));
+  };
+  app.add_option_function<std::string>(names, store, help)->type_name("TIME");
+}
+
+void describe(CLI::App& app, Command& command, std::string& protocol) {
+  Plan& plan = command.plan;
+  app.add_option("ADDR", command.address, "host:port, [::1]:port or unix:/path")->required()->type_name("");
+  app.add_option("-p,--protocol", protocol, "Length-prefixed echo, datagram echo, or GET (tcp)")
+      ->check(CLI::IsMember({"tcp", "udp", "http"}));
+  add_number<std::size_t>(app, "-c,--connections", plan.connections, 1, 1'000'000, "Connections in all (16)");
+  add_number<std::size_t>(app, "--pipeline", plan.pipeline, 1, 65536,
+                          "Unanswered requests a connection (1; 128 for tcp or udp with --rate)");
+  add_number(app, "-s,--size", plan.size, id_size, largest_body, "tcp, udp: bytes of a request's body (64)");
+  add_duration(app, "-d,--duration", plan.duration, "How long to send (10s, unless --requests is given)");
+  add_number<std::uint64_t>(app, "-n,--requests", plan.requests, 1, 1'000'000'000'000, "Requests in all");
+  add_number(app, "-r,--rate", plan.rate, 0.01, 1e8, "Open loop: requests a second, whatever the replies do");
+  add_duration(app, "--timeout", plan.timeout, "A reply after this is a failure (1s)");
+  add_number<std::size_t>(app, "-t,--threads", plan.threads, 1, 1024,
+                          "Threads that share the connections (1)");
+  app.add_flag("--empty-is-refusal", plan.empty_is_refusal, "tcp: a frame with no body is a refusal");
+  app.add_option("--path", plan.http.path, "http: what to get (/)");
+  app.add_option("-H,--header", plan.http.headers, "http: one more 'Name: value'")->allow_extra_args(false);
+  add_number(app, "--status", plan.http.status, 200, 599, "http: the right status (200)");
+  app.add_option("--body-contains", plan.http.body_contains, "http: a text that the body must have");
+  app.add_flag("--json", command.json, "Print the summary as one JSON object");
+  app.add_flag("-q,--quiet", command.quiet, "Print no progress");
+  app.set_version_flag("--version", MT_LOAD_VERSION);
+  app.footer("The exit status is 0 if no request failed, 1 otherwise, and 2 for bad flags.");
+}
+
+void check_http(const HttpPlan& http) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
+  require(http.path.starts_with('/') && http.path.find(' ') == std::string::npos &&
+              std::ranges::none_of(http.path, is_control),
+          "--path", "it must start with / and have no space or control character");
+  for (const std::string& header : http.headers) {
+    const std::size_t colon = header.find_first_of(": ");
+    require(colon != 0 && colon != std::string::npos && header[colon] == ':' &&
+                std::ranges::none_of(header, is_control),
+            "--header", "it must be one line of the form 'Name: value'");
+  }
+}
+
+/// Checks the flags against each other, and fills in the defaults that depend on others.
+void complete(const CLI::App& app, Command& command, const std::string& protocol) {
+  Plan& plan = command.plan;
+  if (protocol != "tcp") plan.protocol = protocol == "udp" ? Protocol::udp : Protocol::http;
+  const bool http = plan.protocol == Protocol::http;
+  require(command.address.find("://") == std::string::npos, "ADDR",
+          "give host:port, not a URL; see --protocol and --path");
+  for (const char* flag : {"--path", "--header", "--status", "--body-contains"})
+    require(http || app.count(flag) == 0, flag, "it needs --protocol http");
+  require(!http || app.count("--size") == 0, "--size", "an HTTP GET has no body");
+  require(!plan.empty_is_refusal || plan.protocol == Protocol::tcp, "--empty-is-refusal",
+          "it needs --protocol tcp");
+  require(plan.protocol != Protocol::udp || plan.size <= largest_datagram, "--size",
+          fmt::format("a datagram holds at most {} bytes", largest_datagram));
+  require(plan.threads <= plan.connections, "--threads", "each thread needs a connection; see --connections");
+  check_http(plan.http);
+
+  if (!plan.duration && !plan.requests) plan.duration = std::chrono::seconds(10);
+  if (plan.rate && !http && app.count("--pipeline") == 0) plan.pipeline = open_loop_pipeline;
+  if (!command.address.starts_with("unix:")) plan.http.host = command.address;
+  require(plan.connections * plan.pipeline <= most_bytes_under_way / plan.size,
+          "--connections, --pipeline and --size", "together they allow more than 4 GiB under way");
+}
+
+}  // namespace
+
+std::variant<Command, int> parse_flags(int argc, const char* const* argv) {
+  CLI::App app("Sends requests to a server, checks every reply, and reports outcomes and latency.",
+               "mt-load");
+  Command command;
+  std::string protocol = "tcp";
+  describe(app, command, protocol);
+  try {
+    app.parse(argc, argv);
+    complete(app, command, protocol);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    fmt::print(stderr, "mt-load: {}\nTry mt-load --help.\n", error.what());
+    return bad_flags_status;
+  }
+  return command;
+}
+
+}  // namespace load
