@@ -29,21 +29,24 @@ std::optional<T> take_number(std::string_view& text) {
 
 // CLI11's own conversion would take "010" as octal, and its ranges let "nan" through.
 template <class T, class Target>
-CLI::Option* add_number(CLI::App& app, const std::string& names, Target& target, T least, T most,
-                        const std::string& help) {
-  const auto store = [=, &target](const std::string& given) {
+void add_number(CLI::App& app, const std::string& names, Target& target, T least, T most,
+                const std::string& help) {
+  const auto store = [=, &target](const CLI::results_t& values) {
+    const std::string& given = values.front();
     std::string_view text = given;
     const std::optional<T> number = take_number<T>(text);
     require(number && text.empty() && *number >= least && *number <= most, names.substr(names.find("--")),
             fmt::format("'{}' is not a number from {} to {}", given, least, most));
-    target = *number;
+    target = number.value_or(least);
+    return true;
   };
-  return app.add_option_function<std::string>(names, store, help)->type_name("N");
+  app.add_option(names, CLI::callback_t(store), help)->type_name("N");
 }
 
 template <class Target>
 void add_duration(CLI::App& app, const std::string& names, Target& target, const std::string& help) {
-  const auto store = [=, &target](const std::string& given) {
+  const auto store = [=, &target](const CLI::results_t& values) {
+    const std::string& given = values.front();
     const std::map<std::string_view, double> units{{"us", 1e-6}, {"ms", 1e-3}, {"s", 1},
                                                    {"", 1},      {"m", 60},    {"h", 3600}};
     std::string_view text = given;
@@ -52,8 +55,9 @@ void add_duration(CLI::App& app, const std::string& names, Target& target, const
     require(seconds >= 1e-6 && seconds <= 1000 * 3600, names.substr(names.find("--")),
             fmt::format("'{}' is not a time from 1us to 1000h, such as 250ms, 10s or 5m", given));
     target = std::chrono::round<mt::Duration>(std::chrono::duration<double>(seconds));
+    return true;
   };
-  app.add_option_function<std::string>(names, store, help)->type_name("TIME");
+  app.add_option(names, CLI::callback_t(store), help)->type_name("TIME");
 }
 
 void describe(CLI::App& app, Command& command, std::string& protocol) {
