@@ -16,3 +16,17 @@ foreach(source IN LISTS programs)
   mt_add_program(bench_${name} ${source})
   target_link_libraries(bench_${name} PRIVATE bench_common Boost::fiber)
 endforeach()
+
+# The servers that served.py loads from outside.
+foreach(name echo_asio echo_floor)
+  mt_add_program(bench_${name} servers/${name}.cpp)
+  target_link_libraries(bench_${name} PRIVATE bench_common Boost::headers)
+endforeach()
+if(TARGET MicroThread::sync_frame)
+  mt_add_program(bench_burner servers/burner.cpp)
+  target_link_libraries(bench_burner PRIVATE bench_common MicroThread::sync_frame)
+  if(NOT TARGET echo_server)  # The examples are off, and this one is measured as it is.
+    mt_add_program(echo_server ${PROJECT_SOURCE_DIR}/examples/echo_server.cpp)
+    target_link_libraries(echo_server PRIVATE MicroThread::sync_frame)
+  endif()
+endif()

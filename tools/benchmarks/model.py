@@ -1,7 +1,8 @@
 """What an entry of the scenario table consists of."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 OURS = "micro_thread"
 GO = "go"
@@ -16,7 +17,7 @@ class BenchError(Exception):
 
 @dataclass(frozen=True)
 class Target:
-    """A bound on one contender's median, which is better when lower."""
+    """A bound on one contender's median, which is better when lower unless `at_least` is set."""
 
     bound: float
     peer: str | None = None
@@ -24,6 +25,8 @@ class Target:
     ahead: bool = False
     """The peer must take at least `bound` times as much. Otherwise `subject` may take at most `bound`."""
     subject: str = OURS
+    at_least: bool = False
+    """`subject` must reach at least `bound`."""
 
     def reached(self, medians: Mapping[str, float]) -> float | None:
         """The figure to hold against the bound, or None if a contender did not run."""
@@ -34,7 +37,20 @@ class Target:
         return theirs / ours if self.ahead else ours / theirs
 
     def is_met_by(self, reached: float) -> bool:
-        return reached >= self.bound if self.ahead else reached <= self.bound
+        return reached >= self.bound if self.ahead or self.at_least else reached <= self.bound
+
+
+@dataclass(frozen=True)
+class Run:
+    """One contender's turn in a round."""
+
+    programs: Path
+    contender: str
+    width: int
+    iterations: int
+    own_cpus: Sequence[int]
+    other_cpus: Sequence[int]
+    """For whatever the contender talks to."""
 
 
 @dataclass(frozen=True)
@@ -55,3 +71,5 @@ class Scenario:
     """A program and its arguments. It starts afresh for each run, on another core, and prints the PORT."""
     cores: int = 1
     """How many cores a contender is pinned to, and how many threads Go gets."""
+    measure: Callable[[Run], float] | None = None
+    """Gives the figure in place of `bench_NAME`, for a contender that is measured from outside."""

@@ -2,14 +2,12 @@
 
 import math
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from model import GO, BenchError, Samples, Scenario
-
-RUN_TIMEOUT_SECONDS = 300
+from model import GO, BenchError, Run, Samples, Scenario
+from processes import output_of, started
 
 
 def run_rounds(programs: Path, scenario: Scenario, contenders: Sequence[str], rounds: int) -> Samples:
@@ -24,16 +22,17 @@ def run_rounds(programs: Path, scenario: Scenario, contenders: Sequence[str], ro
 
 def _run_once(programs: Path, scenario: Scenario, contender: str) -> float:
     allowed = sorted(os.sched_getaffinity(0))
-    own_cpus, other_cpus = allowed[-scenario.cores:], allowed[:-scenario.cores]
+    own_cpus = allowed[-scenario.cores:]
+    other_cpus = allowed[:-scenario.cores][:1] or own_cpus
+    if scenario.measure is not None:
+        run = Run(programs, contender, scenario.width, scenario.iterations, own_cpus, other_cpus)
+        return _figure(contender, str(scenario.measure(run)))
+
     program, choice = (GO, scenario.name) if contender == GO else (scenario.name, contender)
     command = [f"bench_{program}", choice, str(scenario.width), str(scenario.iterations)]
-
-    with _backend(programs, scenario, other_cpus[:1] or own_cpus) as port:
-        with _started(programs, command + port, own_cpus) as process:
-            try:
-                output, _ = process.communicate(timeout=RUN_TIMEOUT_SECONDS)
-            except subprocess.TimeoutExpired:
-                raise BenchError(f"{contender} did not end within {RUN_TIMEOUT_SECONDS} s") from None
+    with _backend(programs, scenario, other_cpus) as port:
+        with started(programs, command + port, own_cpus) as process:
+            output = output_of(process, contender)
     if process.returncode != 0:
         raise BenchError(f"{contender} ended with status {process.returncode}")
     return _figure(contender, output)
@@ -45,7 +44,7 @@ def _figure(contender: str, output: str) -> float:
     except ValueError:
         figure = math.nan
     if not 0 < figure < math.inf:
-        raise BenchError(f"{contender} printed {output!r} in place of a positive number")
+        raise BenchError(f"{contender} gave {output!r} in place of a positive number")
     return figure
 
 
@@ -55,26 +54,9 @@ def _backend(programs: Path, scenario: Scenario, cpus: Sequence[int]) -> Iterato
     if not scenario.backend:
         yield []
         return
-    with _started(programs, scenario.backend, cpus) as process:
+    with started(programs, scenario.backend, cpus) as process:
         assert process.stdout is not None
         port = process.stdout.readline().strip()
         if not port.isdigit():
             raise BenchError(f"{scenario.backend[0]} did not start")
         yield [port]
-
-
-@contextmanager
-def _started(programs: Path, command: Sequence[str], cpus: Sequence[int]) -> Iterator[subprocess.Popen[str]]:
-    """A pinned process that does not outlive the block."""
-    with subprocess.Popen(
-        [str(programs / command[0]), *command[1:]],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        text=True,
-        env={**os.environ, "GOMAXPROCS": str(len(cpus))},
-        preexec_fn=lambda: os.sched_setaffinity(0, cpus),
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()

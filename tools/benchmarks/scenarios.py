@@ -1,5 +1,8 @@
-"""The scenario table. To add a scenario, add an entry here and write programs/NAME.cpp."""
+"""The scenario table. To add a scenario, add an entry here, and write programs/NAME.cpp or a
+function in served.py.
+"""
 
+import served
 from model import GO, OURS, Scenario, Target
 
 SCENARIOS = (
@@ -76,5 +79,24 @@ SCENARIOS = (
         cores=2,
         contenders=(OURS,),
         targets=(Target(1),),
+    ),
+    Scenario(
+        "echo", "server's CPU a request", "µs", width=256, iterations=800, measure=served.echo,
+        contenders=tuple(served.ECHO_SERVERS),
+        targets=(Target(1.15, "floor"), Target(1.3, "asio", ahead=True)),
+    ),
+    Scenario(
+        "overload", "replies in time", "1/s", width=64, iterations=3, measure=served.overload,
+        contenders=(*served.OVERLOADS, "peak"),
+        targets=(
+            Target(0.9, "peak", at_least=True),
+            Target(0.8, "peak", at_least=True, subject="micro_thread_10x"),
+        ),
+    ),
+    Scenario(
+        "idle_connections", "memory and page tables for each connection", "KiB", width=10_000, iterations=1,
+        measure=served.idle_connections,
+        contenders=(OURS,),
+        targets=(Target(8),),
     ),
 )

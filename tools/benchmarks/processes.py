@@ -1,0 +1,73 @@
+"""Starts pinned processes, and reads what the kernel knows of them."""
+
+import ctypes
+import os
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from model import BenchError
+
+RUN_TIMEOUT_SECONDS = 300
+
+
+@contextmanager
+def started(
+    programs: Path,
+    command: Sequence[str],
+    cpus: Sequence[int],
+    environment: Mapping[str, str] | None = None,
+    log: IO[str] | None = None,
+) -> Iterator[subprocess.Popen[str]]:
+    """A pinned process that does not outlive the block. With a `log`, all its output goes there."""
+    with subprocess.Popen(
+        [str(programs / command[0]), *command[1:]],
+        stdin=subprocess.DEVNULL,
+        stdout=log or subprocess.PIPE,
+        stderr=log,
+        text=True,
+        env={**os.environ, "GOMAXPROCS": str(len(cpus)), **(environment or {})},
+        preexec_fn=lambda: os.sched_setaffinity(0, cpus),
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def output_of(process: subprocess.Popen[str], name: str) -> str:
+    """Waits for the process to end."""
+    try:
+        return process.communicate(timeout=RUN_TIMEOUT_SECONDS)[0]
+    except subprocess.TimeoutExpired:
+        raise BenchError(f"{name} did not end within {RUN_TIMEOUT_SECONDS} s") from None
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time of all its threads. /proc/PID/stat would round that to 10 ms."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) != 0:
+        raise BenchError(f"process {pid} has no CPU clock")
+    return time.clock_gettime(clock.value)
+
+
+def footprint_kib(pid: int) -> int:
+    """Resident memory and page tables."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith(("VmRSS:", "VmPTE:")))
+
+
+def listening_port(pid: int) -> int | None:
+    """The IPv4 TCP port that the process listens on, so that any server can be left to take a free one."""
+    files = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            files.add(os.readlink(descriptor))
+    for line in Path(f"/proc/{pid}/net/tcp").read_text().splitlines()[1:]:
+        _, address, _, state, _, _, _, _, _, inode, *_ = line.split()
+        if state == "0A" and f"socket:[{inode}]" in files:  # 0A is LISTEN.
+            return int(address.partition(":")[2], 16)
+    return None

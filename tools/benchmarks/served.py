@@ -1,0 +1,81 @@
+"""The scenarios that measure a server from outside. Each function gives one contender's figure."""
+
+import resource
+import socket
+import struct
+from contextlib import ExitStack
+
+from model import OURS, BenchError, Run
+from processes import cpu_seconds, footprint_kib
+from serving import HOST, Program, Server, load, one_worker, serving
+
+BODY_SIZE = 64
+
+ECHO_SERVERS = {
+    OURS: one_worker("echo_server"),
+    "plain_calls": one_worker("echo_server", MT_IO_URING="0"),
+    "floor": Program(("bench_echo_floor",)),
+    "asio": Program(("bench_echo_asio",)),
+}
+
+CAPACITY = 1000
+"""Requests a second that one core could serve, as bench_burner's handler burns 1 ms."""
+OVERLOADS = {OURS: 2, "micro_thread_10x": 10}
+
+
+def echo(run: Run) -> float:
+    """`width` connections make `iterations` requests each on average, after a tenth as many to warm up."""
+    requests = run.width * run.iterations
+    flags = (f"--connections={run.width}", f"--size={BODY_SIZE}", "--timeout=5s")
+    with serving(run, ECHO_SERVERS[run.contender]) as server:
+        load(run, server, *flags, f"--requests={requests // 10}")
+        before = cpu_seconds(server.pid)
+        load(run, server, *flags, f"--requests={requests}")
+        return (cpu_seconds(server.pid) - before) * 1e6 / requests
+
+
+def overload(run: Run) -> float:
+    """An open loop over `width` connections, for `iterations` seconds.
+
+    `peak` is a closed loop that keeps the server busy and its queue short. An open loop at CAPACITY would
+    already overload it a little, and so flatter the others.
+    """
+    if run.contender == "peak":
+        pace = ["--connections=8"]
+    else:
+        pace = [f"--connections={run.width}", f"--rate={CAPACITY * OVERLOADS[run.contender]}"]
+    with serving(run, one_worker("bench_burner")) as server:
+        summary = load(
+            run, server, *pace, f"--duration={run.iterations}s", "--timeout=100ms", "--empty-is-refusal",
+            may_fail=("late", "timed_out", "refused", "unsent"),
+        )
+    return float(summary["ok_per_second"])
+
+
+def idle_connections(run: Run) -> float:
+    """The server's growth with `width` connections that have each made one request, and stay open."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with ExitStack() as connections, serving(run, ECHO_SERVERS[run.contender]) as server:
+        # The first one pays for what a server sets up once.
+        first = _used_connection(connections, server)
+        before = footprint_kib(server.pid)
+        for _ in range(run.width):
+            _used_connection(connections, server)
+        growth = footprint_kib(server.pid) - before
+        _exchange(first)  # A server that had closed the oldest would look frugal.
+    return growth / run.width
+
+
+def _used_connection(owner: ExitStack, server: Server) -> socket.socket:
+    connection = owner.enter_context(socket.create_connection((HOST, server.port), timeout=5))
+    _exchange(connection)
+    return connection
+
+
+def _exchange(connection: socket.socket) -> None:
+    frame = struct.pack(">I", BODY_SIZE) + connection.fileno().to_bytes(BODY_SIZE, "big")
+    connection.sendall(frame)
+    with connection.makefile("rb") as replies:
+        if replies.read(len(frame)) != frame:
+            raise BenchError("a reply differs from its request")
