@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(MicroThread VERSION 0.1.0 DESCRIPTION "A stackful network runtime for C++ on Linux" LANGUAGES CXX)
 
+option(MT_BUILD_SYNC_FRAME "Build the server frame and mt-load" ${PROJECT_IS_TOP_LEVEL})
 option(MT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MT_BUILD_BENCHMARKS "Build the benchmarks and their peers" OFF)
@@ -25,6 +26,10 @@ include(tools/cmake/dependencies.cmake)
 include(tools/cmake/own_target.cmake)
 
 add_subdirectory(micro_thread)
+if(MT_BUILD_SYNC_FRAME)
+  add_subdirectory(sync_frame)
+  add_subdirectory(tools/load)
+endif()
 if(MT_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

@@ -10,3 +10,8 @@ mt_add_program(frame_loop frame_loop.cpp)
 mt_add_program(classic_tasks classic/tasks.cpp)
 mt_add_program(redis_and_dns redis_and_dns.cpp)
 target_link_libraries(redis_and_dns PRIVATE example_protocols)
+
+if(MT_BUILD_SYNC_FRAME)
+  mt_add_program(echo_server echo_server.cpp)
+  target_link_libraries(echo_server PRIVATE MicroThread::sync_frame)
+endif()

@@ -3,26 +3,13 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h)
 list(FILTER headers EXCLUDE REGEX "/internal/")
 
-add_library(micro_thread ${sources})
-add_library(MicroThread::micro_thread ALIAS micro_thread)
-mt_own_target(micro_thread)
-target_sources(micro_thread PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${headers})
+mt_add_library(micro_thread mt SOURCES ${sources} HEADERS ${headers})
 target_include_directories(micro_thread PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/classic>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/micro_thread/classic>)
-set_target_properties(micro_thread PROPERTIES
-  OUTPUT_NAME mt
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}  # Releases keep source compatibility, not the ABI.
-  POSITION_INDEPENDENT_CODE ON)
-target_compile_features(micro_thread PUBLIC cxx_std_20)
 
 # Without probes, a large frame could step over a stack's guard and into its neighbour.
 target_compile_options(micro_thread PUBLIC -fstack-clash-protection)
-
-# Calls inside the library go straight to their targets, and calls out of it skip the PLT.
-target_compile_options(micro_thread PRIVATE -fno-semantic-interposition -fno-plt)
-target_link_options(micro_thread PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 
 target_link_libraries(micro_thread PUBLIC fmt::fmt tl::expected Threads::Threads PRIVATE Boost::context)
 if(MT_LIBURING)

@@ -8,6 +8,7 @@
 #include <micro_thread/base/function_ref.h>
 #include <micro_thread/base/log.h>
 #include <micro_thread/base/result.h>
+#include <micro_thread/base/unique_fd.h>
 #include <micro_thread/client/pool.h>
 #include <micro_thread/client/tcp.h>
 #include <micro_thread/client/udp.h>

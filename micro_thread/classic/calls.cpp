@@ -67,7 +67,7 @@ Code finish(const mt::Result<std::size_t>& length, const FrameBuffer& reply, int
 
 struct KeptConnection {
   mt::Endpoint peer;
-  mt::detail::UniqueFd fd;
+  mt::UniqueFd fd;
 };
 
 }  // namespace
@@ -126,7 +126,7 @@ int mt_tcpsendrcv_v2(sockaddr_in* dst, void* pkg, int len, void** buf, int& size
 void* mt_get_keep_conn(sockaddr_in* dst, int* sock) {
   if (dst == nullptr || sock == nullptr) return nullptr;
   const mt::Endpoint peer(*dst);
-  mt::Result<mt::detail::UniqueFd> fd = mt::detail::lend_descriptor(peer);
+  mt::Result<mt::UniqueFd> fd = mt::detail::lend_descriptor(peer);
   if (!fd) {
     mt::detail::set_errno(fd.error());
     return nullptr;

@@ -27,6 +27,8 @@ class BufferedStream::State final : Socket::IdleWatcher, IoCall::Owner {
   void read_more() {
     if (read_error || receiving()) return;
     wants_input_ = true;
+    // Straight from one read to the next, a peer that always has more would keep the round from ending.
+    if (in_on_input_ && socket_.may_have_input()) socket_.leave_input_to_next_poll();
     if (socket_.may_have_input()) {
       start_receive();
     } else {
@@ -111,7 +113,9 @@ class BufferedStream::State final : Socket::IdleWatcher, IoCall::Owner {
     } else {
       read_error = receive_.result == 0 ? Errc::end_of_stream : receive_.error();
     }
+    in_on_input_ = true;
     observer_.on_input();
+    in_on_input_ = false;
   }
 
   void on_sent() noexcept {
@@ -131,6 +135,7 @@ class BufferedStream::State final : Socket::IdleWatcher, IoCall::Owner {
   Observer& observer_;
   std::size_t read_size_ = smallest_read;
   bool wants_input_ = false;
+  bool in_on_input_ = false;
 };
 
 Result<BufferedStream> BufferedStream::open(Stream stream, Observer& observer, std::string_view input) {

@@ -48,7 +48,7 @@ Result<void> DatagramSocket::send_to(const Endpoint& peer, std::string_view byte
 }
 
 Result<DatagramSocket> bind_datagram(const Endpoint& address) {
-  Result<detail::UniqueFd> opened = detail::open_descriptor(address, SOCK_DGRAM);
+  Result<UniqueFd> opened = detail::open_descriptor(address, SOCK_DGRAM);
   if (!opened) return opened.error();
   const int fd = opened->get();
   if (auto bound = detail::bind_socket(fd, SOCK_DGRAM, address); !bound) return bound.error();

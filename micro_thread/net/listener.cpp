@@ -19,12 +19,12 @@ Result<Stream> Listener::accept(Deadline deadline) {
   header.msg_namelen = sizeof peer;
   const Result<std::size_t> fd = socket_->perform({detail::IoCall::Kind::accept, &header}, deadline);
   if (!fd) return fd.error();
-  return Stream(detail::make_socket(detail::UniqueFd(static_cast<int>(*fd)), SOCK_STREAM,
+  return Stream(detail::make_socket(UniqueFd(static_cast<int>(*fd)), SOCK_STREAM,
                                     Endpoint(reinterpret_cast<sockaddr*>(&peer), header.msg_namelen)));
 }
 
 Result<Listener> listen(const Endpoint& address, const ListenOptions& options) {
-  Result<detail::UniqueFd> opened = detail::open_descriptor(address, SOCK_STREAM);
+  Result<UniqueFd> opened = detail::open_descriptor(address, SOCK_STREAM);
   if (!opened) return opened.error();
   const int fd = opened->get();
   const int on = 1;

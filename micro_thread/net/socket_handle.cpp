@@ -22,7 +22,7 @@ Result<detail::SocketPointer> SocketHandle::adopt_socket(int fd, int type) {
   ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK);
   ::fcntl(fd, F_SETFD, FD_CLOEXEC);
   const Endpoint peer = detail::peer_address(fd);
-  return detail::make_socket(detail::UniqueFd(fd), type,
+  return detail::make_socket(UniqueFd(fd), type,
                              peer.family() != AF_UNSPEC ? peer : detail::local_address(fd));
 }
 

@@ -78,6 +78,10 @@ Result<ProcessEnd> SchedulerProcesses::wait(std::size_t index, Deadline deadline
 }
 Result<void> SchedulerProcesses::stop(Deadline drain_deadline) { return set_->stop(drain_deadline); }
 
+void SchedulerProcesses::kill(std::size_t index) {
+  if (set_->check_process("kill a process")) set_->children.at(index).kill();
+}
+
 Result<void> SchedulerProcesses::restart(std::size_t index) {
   constexpr const char* step = "restart a process";
   if (auto ours = set_->check_process(step); !ours) return ours;

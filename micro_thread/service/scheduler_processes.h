@@ -44,6 +44,9 @@ class SchedulerProcesses {
 
   /// Waits for a child's end. Several micro-threads of one scheduler may each wait for another child.
   [[nodiscard]] Result<ProcessEnd> wait(std::size_t index, Deadline deadline = {});
+  /// Sends SIGKILL, unless the child has been waited for.
+  void kill(std::size_t index);
+
   /// Forks a successor for a child that has ended. `Errc::busy` if it has not.
   [[nodiscard]] Result<void> restart(std::size_t index);
 

@@ -1,9 +1,7 @@
 #include <fcntl.h>
-#include <micro_thread/base/internal/unique_fd.h>
+#include <micro_thread/base/unique_fd.h>
 
 #include "classic/classic.h"
-
-using mt::detail::UniqueFd;
 
 namespace {
 

@@ -1,10 +1,8 @@
-#include <micro_thread/base/internal/unique_fd.h>
+#include <micro_thread/base/unique_fd.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 
 #include "support/peers.h"
-
-using mt::detail::UniqueFd;
 
 MT_VIRTUAL_TEST(WaitFd, WakesEveryWaiterWhoseEventCame) {
   const UniqueFd fd(::eventfd(0, 0));

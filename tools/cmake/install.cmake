@@ -1,7 +1,13 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/MicroThread)
-install(TARGETS micro_thread EXPORT MicroThreadTargets FILE_SET HEADERS
+set(libraries micro_thread)
+set(pc_files mt.pc)
+if(MT_BUILD_SYNC_FRAME)
+  list(APPEND libraries sync_frame)
+  list(APPEND pc_files mt-sync-frame.pc)
+endif()
+install(TARGETS ${libraries} EXPORT MicroThreadTargets FILE_SET HEADERS
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT MicroThreadTargets NAMESPACE MicroThread:: DESTINATION ${package_dir})
 
@@ -16,6 +22,7 @@ install(FILES ${PROJECT_BINARY_DIR}/MicroThreadConfig.cmake ${PROJECT_BINARY_DIR
 file(RELATIVE_PATH MT_PC_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 set(MT_PC_LIBS "")
 if(MT_LIBRARY_TYPE STREQUAL "STATIC_LIBRARY")
+  set(MT_PC_FRAME_LIBS " -lspdlog -ltomlplusplus")
   string(APPEND MT_PC_LIBS " -lboost_context")
   if(MT_LIBURING)
     string(APPEND MT_PC_LIBS " -luring")
@@ -23,5 +30,7 @@ if(MT_LIBRARY_TYPE STREQUAL "STATIC_LIBRARY")
 else()
   string(APPEND MT_PC_LIBS " -Wl,-rpath,\${libdir}")
 endif()
-configure_file(${CMAKE_CURRENT_LIST_DIR}/mt.pc.in mt.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/mt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(file IN LISTS pc_files)
+  configure_file(${CMAKE_CURRENT_LIST_DIR}/${file}.in ${file} @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()

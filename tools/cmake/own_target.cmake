@@ -18,3 +18,22 @@ function(mt_add_program name)
   mt_own_target(${name})
   target_link_libraries(${name} PRIVATE MicroThread::micro_thread)
 endfunction()
+
+# mt_add_library(NAME FILE_NAME SOURCES ... HEADERS ...): a library that is installed as MicroThread::NAME.
+function(mt_add_library name file_name)
+  cmake_parse_arguments(arg "" "" "SOURCES;HEADERS" ${ARGN})
+  add_library(${name} ${arg_SOURCES})
+  add_library(MicroThread::${name} ALIAS ${name})
+  mt_own_target(${name})
+  target_sources(${name} PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${arg_HEADERS})
+  set_target_properties(${name} PROPERTIES
+    OUTPUT_NAME ${file_name}
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}  # Releases keep source compatibility, not the ABI.
+    POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(${name} PUBLIC cxx_std_20)
+
+  # Calls inside the library go straight to their targets, and calls out of it skip the PLT.
+  target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-plt)
+  target_link_options(${name} PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
+endfunction()

@@ -8,7 +8,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
 # shellcheck disable=SC2034  # The scripts that source this file use them.
 {
   build_packages=(g++ cmake ninja-build pkg-config
-    libboost-context-dev libfmt-dev libexpected-dev liburing-dev)
+    libboost-context-dev libfmt-dev libexpected-dev liburing-dev
+    libcli11-dev libtomlplusplus-dev libspdlog-dev nlohmann-json3-dev)
   test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
   benchmark_packages=(libboost-fiber-dev)
 }
@@ -34,6 +35,10 @@ has_equivalent() {
     golang-go) has_program go ;;
     libboost-context-dev) has_header boost/context/detail/fcontext.hpp ;;
     libboost-fiber-dev) has_header boost/fiber/fiber.hpp ;;
+    libcli11-dev) has_header CLI/CLI.hpp ;;
+    libspdlog-dev) has_header spdlog/version.h ;;
+    libtomlplusplus-dev) has_header toml++/toml.h ;;
+    nlohmann-json3-dev) has_header nlohmann/json_fwd.hpp ;;
     libexpected-dev) has_header tl/expected.hpp ;;
     libfmt-dev) has_header fmt/format.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <micro_thread/base/internal/unique_fd.h>
+#include <micro_thread/base/unique_fd.h>
 #include <micro_thread/mailbox/internal/shared_layout.h>
 #include <micro_thread/mailbox/process_mailbox.h>
 

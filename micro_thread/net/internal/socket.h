@@ -68,6 +68,8 @@ class Socket final : Watcher {
   [[nodiscard]] bool may_have_input() const noexcept { return in_.ready; }
   /// The next read waits for a new edge first.
   void assume_no_input() noexcept { in_.ready = false; }
+  /// The same, but if there is input, the next poll makes that edge.
+  void leave_input_to_next_poll() noexcept { in_.ready = scheduler_->poller().change(fd(), interest_) != 0; }
 
   /// Takes in the result of a call that was made for this socket.
   void on_result(IoCall& call) noexcept;

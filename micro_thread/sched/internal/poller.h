@@ -1,7 +1,7 @@
 #pragma once
 
-#include <micro_thread/base/internal/unique_fd.h>
 #include <micro_thread/base/result.h>
+#include <micro_thread/base/unique_fd.h>
 #include <sys/epoll.h>
 
 #include <array>

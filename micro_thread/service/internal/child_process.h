@@ -1,7 +1,7 @@
 #pragma once
 
 #include <micro_thread/base/function_ref.h>
-#include <micro_thread/base/internal/unique_fd.h>
+#include <micro_thread/base/unique_fd.h>
 #include <micro_thread/service/scheduler_processes.h>
 
 #include <optional>

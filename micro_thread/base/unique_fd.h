@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <utility>
 
-namespace mt::detail {
+namespace mt {
 
 /// Owns a descriptor. Closing keeps `errno`, which may hold the cause of the failure being unwound.
 class UniqueFd {
@@ -35,4 +35,4 @@ class UniqueFd {
   int fd_ = -1;
 };
 
-}  // namespace mt::detail
+}  // namespace mt

@@ -1,0 +1,16 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB headers CONFIGURE_DEPENDS *.h)
+
+mt_add_library(sync_frame mt-sync-frame SOURCES ${sources} HEADERS ${headers})
+target_link_libraries(sync_frame PUBLIC micro_thread PRIVATE spdlog::spdlog tomlplusplus::tomlplusplus
+  $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+set_target_properties(sync_frame PROPERTIES INSTALL_RPATH $ORIGIN)
+
+# Most files include the same heavy headers.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(sync_frame PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(group master serve worker)
+    file(GLOB members internal/${group}/*.cpp)
+    set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endif()

@@ -1,0 +1,139 @@
+#include <sync_frame/app.h>
+
+#include <sync_frame/internal/http/http_protocol.h>
+#include <sync_frame/internal/master/embedded.h>
+#include <sync_frame/internal/master/standalone.h>
+#include <sync_frame/internal/serve/framed_protocol.h>
+
+namespace mt {
+
+using namespace detail::frame;
+
+namespace {
+
+void add_server(Blueprint& blueprint, Server server) {
+  constexpr std::size_t longest_name = 64;
+  if (server.listener.size() > longest_name)
+    throw std::invalid_argument("a listener's name may have 64 letters");
+  for (const Server& other : blueprint.servers) {
+    if (other.listener != server.listener || other.type != server.type) continue;
+    throw std::invalid_argument(
+        fmt::format("the listener {:?} is served twice: give one another name", server.listener));
+  }
+  blueprint.schema.add_listener(server.listener);
+  blueprint.servers.push_back(std::move(server));
+}
+
+Embedded& started(const std::unique_ptr<Embedded>& embedded) {
+  if (!embedded) throw std::logic_error("App::start has not been called");
+  return *embedded;
+}
+
+}  // namespace
+
+App::App(int argc, const char* const* argv) : blueprint_(new Blueprint{{argv, argv + argc}}) {
+  if (argc == 0) blueprint_->arguments.emplace_back("app");
+}
+
+App::App(std::vector<std::string> flags) : blueprint_(new Blueprint{std::move(flags)}) {
+  blueprint_->arguments.insert(blueprint_->arguments.begin(), program_invocation_name);
+}
+
+App::~App() = default;
+
+Blueprint& App::describe() {
+  if (blueprint_->config.get()) throw std::logic_error("the App has been started already");
+  return *blueprint_;
+}
+
+void App::serve_tcp(Framing framing, Handler handler, ServeOptions options) {
+  std::string listener = options.listener;
+  add_server(describe(), {std::move(listener), SOCK_STREAM,
+                          framed_protocol(std::move(framing), std::move(handler), std::move(options))});
+}
+
+void App::serve_udp(Handler handler, ServeOptions options) {
+  std::string listener = options.listener;
+  add_server(describe(), {std::move(listener), SOCK_DGRAM,
+                          framed_protocol(std::nullopt, std::move(handler), std::move(options))});
+}
+
+void App::serve_http(std::vector<HttpRoute> routes, std::string listener) {
+  add_server(describe(), {std::move(listener), SOCK_STREAM, http_protocol(std::move(routes))});
+}
+
+void App::serve_connections(std::function<void(Stream&)> handler, std::string listener) {
+  add_server(describe(), {.listener = std::move(listener), .own_connection = std::move(handler)});
+}
+
+void App::on_start(std::function<void()> function) {
+  add_state([function = std::move(function)] {
+    function();
+    return nullptr;
+  });
+}
+
+void App::on_stop(std::function<void()> function) { describe().stop_steps.push_back(std::move(function)); }
+void App::on_reload(std::function<void()> function) {
+  describe().reload_steps.push_back(std::move(function));
+}
+
+void App::on_message(ReplyFunction<std::string_view> handler) {
+  if (describe().on_message) throw std::invalid_argument("an App has one on_message function");
+  blueprint_->on_message = std::move(handler);
+}
+
+void App::every(Duration period, std::function<void()> function) {
+  if (period <= Duration::zero()) throw std::invalid_argument("a timer's period must be positive");
+  describe().timers.emplace_back(period, std::move(function));
+}
+
+std::size_t App::add_state(std::function<std::shared_ptr<void>()> make) {
+  describe().start_steps.push_back(std::move(make));
+  return blueprint_->start_steps.size() - 1;
+}
+
+std::size_t App::add_setting(std::string_view name, SettingValue fallback, std::string help) {
+  return describe().schema.add({fmt::format("app.{}", name), std::move(fallback), std::move(help)});
+}
+
+void App::set_default(std::string_view key, std::string_view value) {
+  describe().schema.set_default(key, value);
+}
+
+int App::run() { return run_standalone(describe()); }
+void App::start() { embedded_ = std::make_unique<Embedded>(describe()); }
+void App::reload() { started(embedded_).reload(); }
+
+void App::stop() {
+  if (embedded_) embedded_->stop();
+}
+
+Endpoint App::address(std::string_view listener) const {
+  const std::lock_guard lock(blueprint_->started_mutex);
+  for (const auto& [name, address] : blueprint_->addresses) {
+    if (name == listener) return address;
+  }
+  throw std::invalid_argument(
+      fmt::format("the App has not started, or nothing serves the listener {:?}", listener));
+}
+
+std::vector<WorkerStats> App::stats() const {
+  const std::lock_guard lock(blueprint_->started_mutex);
+  std::vector<WorkerStats> stats;
+  for (const WorkerRow& row : blueprint_->board ? blueprint_->board->rows() : std::span<WorkerRow>()) {
+    stats.push_back({.connections = static_cast<std::size_t>(row.connections.load()),
+                     .in_flight = row.in_flight.get(),
+                     .requests = row.requests.get(),
+                     .shed = row.shed.get(),
+                     .failed = row.failed.get()});
+  }
+  return stats;
+}
+
+SettingValue detail::frame::setting_value(const Blueprint& blueprint, std::size_t slot) {
+  const Config* config = blueprint.config.peek();
+  return config != nullptr ? config->at(slot) : blueprint.schema.keys()[slot].fallback;
+}
+
+}  // namespace mt

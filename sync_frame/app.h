@@ -1,0 +1,149 @@
+#pragma once
+
+#include <micro_thread/net/framing.h>
+#include <micro_thread/net/stream.h>
+#include <sync_frame/http.h>
+#include <sync_frame/request.h>
+#include <sync_frame/setting.h>
+#include <sync_frame/worker.h>
+
+namespace mt {
+
+namespace detail::frame {
+class Embedded;
+}
+
+/// Wraps a function of `Argument` that gives a reply: a Buffer, a string, a Result of one, or nothing. The
+/// bytes are sent as they are, and empty ones are no reply. Every worker calls the one function.
+template <class Argument>
+class ReplyFunction {
+ public:
+  template <std::invocable<Argument> F>
+  ReplyFunction(F function)
+      : function_([function = std::move(function)](Argument argument) -> Result<Buffer> {
+          auto outcome = detail::invoke_as_result(function, argument);
+          using Value = typename decltype(outcome)::value_type;
+          if (!outcome) return outcome.error();
+          if constexpr (std::is_void_v<Value>) {
+            return Buffer();
+          } else {
+            return Buffer(std::move(*outcome));
+          }
+        }) {}
+
+  Result<Buffer> operator()(Argument argument) const { return function_(argument); }
+
+ private:
+  std::function<Result<Buffer>(Argument)> function_;
+};
+
+using Handler = ReplyFunction<Request&>;
+
+struct ServeOptions {
+  /// Which addresses to serve: "main" has those of `--listen`, and any other name those of
+  /// `--listeners.NAME`. One stream server and one datagram server may share a name.
+  std::string listener = "main";
+  /// False sends a connection's replies as they finish, for a protocol that has request ids.
+  bool ordered = true;
+  /// Makes the reply to a request that is shed, or whose handler fails or throws. It must not park. Without
+  /// one, such a request gets no reply; an ordered connection is then closed after the earlier replies, as
+  /// its client would take the next reply for this one's.
+  std::function<Buffer(const Request& request, const Error& why)> refusal{};
+};
+
+/// One worker's counters. A replacement carries on the totals.
+struct WorkerStats {
+  std::size_t connections = 0;  ///< Now.
+  std::size_t in_flight = 0;    ///< Requests that are queued or open now.
+  std::uint64_t requests = 0;   ///< Arrived.
+  std::uint64_t shed = 0;       ///< Refused before their handler ran.
+  std::uint64_t failed = 0;     ///< Their handler returned an Error or threw.
+};
+
+/// A server: flags, config, listeners, workers and signals around blocking handlers. Describe it, then call
+/// `run` or `start`, once. A mistake in the description throws `std::invalid_argument`.
+class App {
+ public:
+  App(int argc, const char* const* argv);
+  /// For a server inside a test or a larger program: the flags alone, such as `{"--listen", "127.0.0.1:0"}`.
+  explicit App(std::vector<std::string> flags = {});
+  App(const App&) = delete;
+  App& operator=(const App&) = delete;
+  /// Stops it, if it was started.
+  ~App();
+
+  /// Serves TCP or Unix stream connections. Each frame is a request, and runs in a micro-thread of its own.
+  void serve_tcp(Framing framing, Handler handler, ServeOptions options = {});
+  /// Serves UDP or Unix datagrams. Each is a request, and each reply is a datagram.
+  void serve_udp(Handler handler, ServeOptions options = {});
+  /// Serves HTTP/1.1. The first route that matches takes the request; with none, it gets 404 or 405.
+  void serve_http(std::vector<HttpRoute> routes, std::string listener = "main");
+  /// Gives each connection to `handler`, with no deadline, and closes it when that returns. At a stop or an
+  /// upgrade the handler has the drain time to finish, and is then cancelled.
+  void serve_connections(std::function<void(Stream& stream)> handler, std::string listener = "main");
+
+  /// Runs in each worker before it serves, in the order of these calls and of `per_worker`'s. It may block.
+  /// If it throws, the server does not start.
+  void on_start(std::function<void()> function);
+  /// Runs in each worker after its last handler has ended, in reverse order.
+  void on_stop(std::function<void()> function);
+  /// Runs in each worker once it has the reloaded settings.
+  void on_reload(std::function<void()> function);
+  /// Takes what workers send through `this_worker`, one message at a time. The reply goes to a `call`.
+  void on_message(ReplyFunction<std::string_view> handler);
+  /// Runs in each worker, as `mt::every` does. An exception is logged.
+  void every(Duration period, std::function<void()> function);
+
+  /// State that each worker makes as it starts, with `make`, and destroys after its `on_stop` functions.
+  template <std::invocable Make>
+  [[nodiscard]] auto per_worker(Make make) {
+    using T = std::invoke_result_t<const Make&>;
+    // Not make_shared: this way a T that cannot move is made in place.
+    return PerWorker<T>(blueprint_.get(), add_state([make] { return std::shared_ptr<T>(new T(make())); }));
+  }
+  template <class T>
+  [[nodiscard]] PerWorker<T> per_worker() {
+    return per_worker([] { return T(); });
+  }
+
+  /// Declares `name` in the config file's `[app]` section, and a flag of that name with `-` for `_`.
+  template <class T>
+  [[nodiscard]] Setting<T> setting(std::string_view name, std::type_identity_t<T> fallback,
+                                   std::string help = {}) {
+    return {blueprint_.get(),
+            add_setting(name, detail::frame::SettingValue(std::in_place_type<T>, std::move(fallback)),
+                        std::move(help))};
+  }
+
+  /// Changes what a key is when neither a flag nor the file sets it: `set_default("timeouts.request",
+  /// "80ms")`. A listener's key exists once something serves it.
+  void set_default(std::string_view key, std::string_view value);
+
+  /// Takes over the process and its signals until it is told to stop. Returns the exit code: 0 after a stop,
+  /// 1 if it cannot start, 2 for bad flags or a bad config file.
+  [[nodiscard]] int run();
+
+  /// Starts it on threads of its own, and returns once it serves. It leaves signals and the environment
+  /// alone, and takes no `--mode processes`. If it cannot start, it throws `std::runtime_error` with the
+  /// cause. This and the next two park a micro-thread, or block a plain thread; no worker may call them.
+  void start();
+  /// What `SIGHUP` does. For a bad config file it throws `std::runtime_error`, and nothing changes.
+  void reload();
+  /// What `SIGTERM` does. Returns once every worker has ended.
+  void stop();
+
+  /// A listener's first address, with the port that the kernel chose. Ask once the server has started.
+  [[nodiscard]] Endpoint address(std::string_view listener = "main") const;
+  /// One for each worker, once the server has started. Any thread may ask.
+  [[nodiscard]] std::vector<WorkerStats> stats() const;
+
+ private:
+  std::size_t add_state(std::function<std::shared_ptr<void>()> make);
+  std::size_t add_setting(std::string_view name, detail::frame::SettingValue fallback, std::string help);
+  detail::frame::Blueprint& describe();
+
+  std::unique_ptr<detail::frame::Blueprint> blueprint_;
+  std::unique_ptr<detail::frame::Embedded> embedded_;
+};
+
+}  // namespace mt

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sync_frame/app.h>
+#include <sync_frame/internal/serve/protocol.h>
+#include <sync_frame/internal/worker/board.h>
+
+namespace mt::detail::frame {
+
+/// What serves one listener's streams, or its datagrams.
+struct Server {
+  std::string listener;
+  int type = SOCK_STREAM;
+  std::unique_ptr<const Protocol> protocol{};
+  std::function<void(Stream&)> own_connection{};  ///< In place of a protocol.
+};
+
+/// All that the user told an App. Once the server starts, only `config` changes.
+struct Blueprint {
+  std::vector<std::string> arguments;  ///< The program's name first.
+  Schema schema{};
+  Flags flags{};
+  LiveConfig config{};
+
+  std::vector<Server> servers{};
+  /// Each gives a worker's state for its slot; null for an `on_start` function.
+  std::vector<std::function<std::shared_ptr<void>()>> start_steps{};
+  std::vector<std::function<void()>> stop_steps{};
+  std::vector<std::function<void()>> reload_steps{};
+  std::vector<std::pair<Duration, std::function<void()>>> timers{};
+  std::optional<ReplyFunction<std::string_view>> on_message{};
+
+  // Set once by the master, before any worker starts. They outlast it.
+  mutable std::mutex started_mutex{};
+  std::vector<std::pair<std::string, Endpoint>> addresses{};
+  std::optional<Board> board{};
+};
+
+}  // namespace mt::detail::frame

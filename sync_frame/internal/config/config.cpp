@@ -1,0 +1,83 @@
+#include <sync_frame/internal/config/config.h>
+
+#include <micro_thread/service/host_options.h>
+#include <sync_frame/internal/config/config_file.h>
+
+namespace mt::detail::frame {
+
+Config::Config(const Schema& schema, const Flags& flags, std::string file_text, const Config* running)
+    : text(std::move(file_text)), schema_(schema) {
+  for (const Key& key : schema.keys()) values_.push_back(key.fallback);
+  parse_config_file(schema, flags.config_file, text, values_);
+  for (const auto& [slot, value] : flags.values) values_[slot] = value;
+
+  for (std::size_t slot = 0; slot < values_.size(); ++slot) {
+    const Key& key = schema.keys()[slot];
+    if (running != nullptr && key.fixed && values_[slot] != running->at(slot)) {
+      values_[slot] = running->at(slot);
+      held_back.push_back(key.path);
+    }
+    const auto* addresses = std::get_if<std::vector<Endpoint>>(&values_[slot]);
+    if (addresses != nullptr && addresses->empty() && key.least > 0) {
+      throw ConfigError(
+          fmt::format("{} has no address: give {}, or set it in the file", key.path, key.flag()));
+    }
+  }
+
+  const auto count = [this](std::string_view path) {
+    return static_cast<std::size_t>(get<std::int64_t>(path));
+  };
+  const auto span = [this](std::string_view name) { return get<Duration>(fmt::format("timeouts.{}", name)); };
+  workers = running != nullptr ? running->workers : count("workers");
+  if (workers == 0) workers = available_cpus().size();
+  processes = get<std::string>("mode") == "processes";
+  limits = {.connections = count("limits.connections"),
+            .requests = count("limits.requests"),
+            .pipeline = count("limits.pipeline"),
+            .frame = count("limits.frame"),
+            .input = count("limits.input"),
+            .output = count("limits.output")};
+  // What has used up half of its time in the queue would mostly be run in vain.
+  timeouts = {.request = span("request"),
+              .queue = std::min(span("queue"), span("request") / 2),
+              .idle = span("idle"),
+              .read = span("read"),
+              .write = span("write"),
+              .start = span("start"),
+              .drain = span("drain"),
+              .stop = span("stop"),
+              .hang = span("hang")};
+}
+
+std::shared_ptr<const Config> Config::load(const Schema& schema, const Flags& flags, const Config* running) {
+  return std::make_shared<const Config>(
+      schema, flags, flags.config_file.empty() ? "" : read_config_file(flags.config_file), running);
+}
+
+std::string Config::show() const {
+  std::string shown;
+  for (std::size_t slot = 0; slot < values_.size(); ++slot) {
+    const Key& key = schema_.keys()[slot];
+    shown += fmt::format("{} = {}\n", key.path, key.show(values_[slot]));
+  }
+  return shown;
+}
+
+std::shared_ptr<const Config> LiveConfig::get() const {
+  const std::lock_guard lock(mutex_);
+  return config_;
+}
+
+const Config* LiveConfig::peek() const {
+  static thread_local std::shared_ptr<const Config> seen;  // While it is held, no other can have its address.
+  if (seen.get() != latest_.load(std::memory_order_acquire)) seen = get();
+  return seen.get();
+}
+
+void LiveConfig::set(std::shared_ptr<const Config> config) {
+  const std::lock_guard lock(mutex_);
+  config_.swap(config);
+  latest_.store(config_.get(), std::memory_order_release);
+}
+
+}  // namespace mt::detail::frame

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sync_frame/internal/config/flags.h>
+
+#include <atomic>
+#include <mutex>
+
+namespace mt::detail::frame {
+
+/// The value of every key at one time. It never changes: a reload makes another.
+class Config {
+ public:
+  /// Flags over `file_text` over the defaults. Keys that a reload cannot change are taken from `running`, if
+  /// there is one. Throws ConfigError.
+  Config(const Schema& schema, const Flags& flags, std::string file_text, const Config* running = nullptr);
+
+  /// The same, with the file that the flags name.
+  [[nodiscard]] static std::shared_ptr<const Config> load(const Schema& schema, const Flags& flags,
+                                                          const Config* running = nullptr);
+
+  [[nodiscard]] const SettingValue& at(std::size_t slot) const { return values_[slot]; }
+  template <class T>
+  [[nodiscard]] const T& get(std::string_view path) const {
+    return std::get<T>(at(schema_.find(path).value()));
+  }
+  /// A config file that sets every key.
+  [[nodiscard]] std::string show() const;
+
+  std::string text;
+  /// Keys that the file changed, but that kept their running values.
+  std::vector<std::string> held_back;
+
+  std::size_t workers = 0;
+  bool processes = false;
+  struct {
+    std::size_t connections, requests, pipeline, frame, input, output;
+  } limits{};
+  struct {
+    Duration request, queue, idle, read, write, start, drain, stop, hang;
+  } timeouts{};
+
+ private:
+  const Schema& schema_;
+  std::vector<SettingValue> values_;
+};
+
+/// The config in force in this process. Thread-safe.
+class LiveConfig {
+ public:
+  /// Null until one is set.
+  [[nodiscard]] std::shared_ptr<const Config> get() const;
+  /// The same without a lock, valid until the calling thread next asks.
+  [[nodiscard]] const Config* peek() const;
+  void set(std::shared_ptr<const Config> config);
+
+ private:
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Config> config_;
+  std::atomic<const Config*> latest_{nullptr};
+};
+
+}  // namespace mt::detail::frame

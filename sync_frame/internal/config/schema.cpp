@@ -1,0 +1,166 @@
+#include <sync_frame/internal/config/schema.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace mt::detail::frame {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t kib = 1024;
+constexpr std::int64_t mib = 1024 * kib;
+
+Key count(std::string path, std::int64_t fallback, std::string help) {
+  return {.path = std::move(path),
+          .fallback = fallback,
+          .help = std::move(help),
+          .least = 1,
+          .most = 100'000'000};
+}
+
+Key size(std::string path, std::int64_t fallback, std::string help, std::int64_t least = 1) {
+  return {.path = std::move(path),
+          .fallback = fallback,
+          .help = std::move(help),
+          .is_size = true,
+          .least = least,
+          .most = 1024 * mib};
+}
+
+Key timeout(std::string path, Duration fallback, std::string help, Duration least = 1ms) {
+  return {.path = std::move(path), .fallback = fallback, .help = std::move(help), .least = least.count()};
+}
+
+Key choice(std::string path, std::string fallback, std::vector<std::string> choices, std::string help) {
+  return {.path = std::move(path),
+          .fallback = std::move(fallback),
+          .help = std::move(help),
+          .choices = std::move(choices)};
+}
+
+Key fixed(Key key) {
+  key.fixed = true;
+  return key;
+}
+
+std::vector<Key> frame_keys() {
+  return {
+      fixed({.path = "workers",
+             .fallback = std::int64_t{0},
+             .help = "How many; 0 is one for each CPU",
+             .least = 0,
+             .most = 1024}),
+      fixed(choice("mode", "threads", {"threads", "processes"}, "What the workers are")),
+      fixed({"pin", true, "Pin each worker to one of the CPUs that the process may use"}),
+      fixed({"pid_file", std::string(), "Where to write the master's process id"}),
+      fixed(size("stack_size", 128 * kib, "The stack of a handler", 32 * kib)),
+      count("limits.connections", 100'000, "Open connections, over all workers"),
+      count("limits.requests", 10'000, "Requests in flight, a worker"),
+      count("limits.pipeline", 1024, "Requests in flight, a connection"),
+      size("limits.frame", 16 * mib, "A request's frame, or its HTTP body"),
+      size("limits.input", 4 * mib, "Bytes of requests in flight, a connection"),
+      size("limits.output", mib, "Bytes of replies not yet sent, a connection"),
+      timeout("timeouts.request", 10s, "A request's deadline, from its arrival"),
+      timeout("timeouts.queue", 1s, "A request's wait to start; never over half of timeouts.request"),
+      timeout("timeouts.idle", 10min, "A connection with no request"),
+      timeout("timeouts.read", 30s, "From a request's first byte to its last"),
+      timeout("timeouts.write", 30s, "A client that takes none of its replies"),
+      timeout("timeouts.start", 30s, "A worker's start, and a new binary's"),
+      timeout("timeouts.drain", 15s, "Finishing accepted requests at a stop or an upgrade", 0s),
+      timeout("timeouts.stop", 5s, "After the drain, for cancelled handlers and on_stop"),
+      timeout("timeouts.hang", 10s, "A worker that does not get to its timers", 100ms),
+      choice("log.level", "info", {"debug", "info", "warning", "error"}, "The least that is logged"),
+      fixed(choice("log.format", "text", {"text", "json"}, "The form of a line")),
+      {"log.file", std::string(), "Appended to; empty is standard error"},
+  };
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t at = 1; at < row.size(); ++at) {
+      const std::size_t replaced =
+          diagonal + (std::tolower(static_cast<unsigned char>(letter)) == to[at - 1] ? 0 : 1);
+      diagonal = std::exchange(row[at], std::min({replaced, row[at] + 1, row[at - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string_view leaf(std::string_view path) { return path.substr(path.rfind('.') + 1); }
+
+}  // namespace
+
+Schema::Schema() : keys_(frame_keys()) {}
+
+std::size_t Schema::add(Key key) {
+  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
+  const std::string flag = key.flag();
+  if (key.path.find_first_not_of(letters) != std::string::npos || key.path.ends_with('.') ||
+      key.path.find("..") != std::string::npos || flag.starts_with("---")) {
+    throw std::invalid_argument(
+        fmt::format("{:?} is no name for a key: use letters, digits and _", key.path));
+  }
+  const auto clashes = [&](const Key& other) {
+    return other.flag() == flag || key.path.starts_with(other.path + '.');
+  };
+  if (flag == "--help" || flag == "--config" || flag == "--check-config" || flag == "--listen" ||
+      has_section(key.path) || std::ranges::any_of(keys_, clashes)) {
+    throw std::invalid_argument(fmt::format("the name of {} is taken", key.path));
+  }
+  keys_.push_back(std::move(key));
+  return keys_.size() - 1;
+}
+
+std::string Schema::listener_path(std::string_view name) {
+  return name == "main" ? "listen" : fmt::format("listeners.{}", name);
+}
+
+void Schema::add_listener(const std::string& name) {
+  Key key = fixed({.path = listener_path(name),
+                   .fallback = std::vector<Endpoint>(),
+                   .help = "Where to listen; a bare port is on loopback",
+                   .least = 1});
+  if (find(key.path)) return;
+  if (name != "main") return (void)add(std::move(key));
+  key.fallback = key.parse({"9000"});
+  keys_.push_back(std::move(key));
+}
+
+void Schema::set_default(std::string_view path, std::string_view text) {
+  const std::optional<std::size_t> slot = find(path);
+  if (!slot)
+    throw std::invalid_argument(
+        fmt::format("there is no key {:?}; the nearest is {}", path, nearest(path).path));
+  try {
+    keys_[*slot].fallback = keys_[*slot].parse({std::string(text)});
+  } catch (const ConfigError& error) {
+    throw std::invalid_argument(fmt::format("{} {}", path, error.what()));
+  }
+}
+
+std::optional<std::size_t> Schema::find(std::string_view path) const noexcept {
+  const auto found = std::ranges::find(keys_, path, &Key::path);
+  return found != keys_.end() ? std::optional(static_cast<std::size_t>(found - keys_.begin())) : std::nullopt;
+}
+
+bool Schema::has_section(std::string_view path) const noexcept {
+  return std::ranges::any_of(keys_, [&](const Key& key) {
+    return key.path.size() > path.size() && key.path.starts_with(path) && key.path[path.size()] == '.';
+  });
+}
+
+// The last part also counts by itself, for a key that stands in the wrong section.
+const Key& Schema::nearest(std::string_view text) const {
+  text = text.substr(0, 100);
+  const auto distance = [&](const Key& key) {
+    const std::size_t whole = edit_distance(text, text.starts_with("--") ? key.flag() : key.path);
+    return std::pair(std::min(whole, 2 * edit_distance(leaf(text), leaf(key.path)) + 2), whole);
+  };
+  return *std::ranges::min_element(keys_, {}, distance);
+}
+
+}  // namespace mt::detail::frame

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sync_frame/internal/config/value.h>
+
+#include <optional>
+
+namespace mt::detail::frame {
+
+/// Every key that a program knows: the frame's, its listeners' and its own settings. A key's place here is
+/// its slot in a Config.
+class Schema {
+ public:
+  Schema();
+
+  /// Throws `std::invalid_argument` if its name is malformed, or its flag is taken.
+  std::size_t add(Key key);
+  /// Adds the key of a listener's addresses, unless it is there.
+  void add_listener(const std::string& name);
+  [[nodiscard]] static std::string listener_path(std::string_view name);
+  /// Throws `std::invalid_argument` for a wrong key or value.
+  void set_default(std::string_view path, std::string_view text);
+
+  [[nodiscard]] const std::vector<Key>& keys() const noexcept { return keys_; }
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view path) const noexcept;
+  /// Whether `path` is a table that keys stand in.
+  [[nodiscard]] bool has_section(std::string_view path) const noexcept;
+  /// The key whose path or flag is most like `text`.
+  [[nodiscard]] const Key& nearest(std::string_view text) const;
+
+ private:
+  std::vector<Key> keys_;
+};
+
+}  // namespace mt::detail::frame

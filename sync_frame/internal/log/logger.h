@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sync_frame/internal/config/config.h>
+#include <sync_frame/log.h>
+
+namespace mt::detail::frame {
+
+/// Who a line was written for.
+struct LogSource {
+  std::optional<std::size_t> worker;
+  std::optional<std::uint64_t> request;
+};
+
+/// One server's log in one process. Until `start_thread`, a line is written at once, or dropped if the reader
+/// is behind: a master that forks must have no thread.
+class Logger {
+ public:
+  /// Throws as `configure` does.
+  explicit Logger(const Config& config);
+  Logger(const Logger&) = delete;
+  Logger& operator=(const Logger&) = delete;
+  ~Logger();
+
+  /// Takes the level, and opens the file anew. If it cannot, it throws ConfigError and nothing changes.
+  void configure(const Config& config);
+  void start_thread();
+  /// Gives the queued lines a second to get out. Later ones are written at once.
+  void stop_thread();
+
+  [[nodiscard]] bool enabled(log::Level level) const noexcept { return level >= least_.load(); }
+  void write(log::Level level, const LogSource& source, std::string_view message) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  std::atomic<log::Level> least_{log::Level::info};
+};
+
+/// While it lives, `mt::log` on this thread goes to `logger`. So it does on threads that have no such scope.
+class LogScope {
+ public:
+  explicit LogScope(std::shared_ptr<Logger> its_logger, std::optional<std::size_t> its_worker = {});
+  LogScope(const LogScope&) = delete;
+  LogScope& operator=(const LogScope&) = delete;
+  ~LogScope();
+
+  /// Marks the lines of the calling micro-thread, and of its joined children.
+  static void set_request(std::uint64_t id);
+
+  std::shared_ptr<Logger> logger;
+  std::optional<std::size_t> worker;
+};
+
+}  // namespace mt::detail::frame

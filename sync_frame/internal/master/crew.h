@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sync_frame/internal/config/config.h>
+
+#include <functional>
+
+namespace mt::detail::frame {
+
+/// The threads or the processes that workers run on. Use it in the master's scheduler.
+class Crew {
+ public:
+  /// A worker's life. False if it could not start.
+  using Body = std::function<bool(std::size_t index)>;
+
+  /// Starts them all. Throws.
+  [[nodiscard]] static std::unique_ptr<Crew> start(const Config& config, Body body);
+
+  Crew() = default;
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  /// Ends those that are left. It cannot end a thread that is stuck, and waits for that.
+  virtual ~Crew() = default;
+
+  /// Waits for a worker's end, and says how it came about: nothing if in order, else such as "exited with 3".
+  [[nodiscard]] virtual Result<std::string> wait(std::size_t index) = 0;
+  /// Throws.
+  virtual void restart(std::size_t index) = 0;
+  /// Kills a process. A thread is only cancelled.
+  virtual void kill(std::size_t index) = 0;
+  [[nodiscard]] virtual pid_t pid(std::size_t index) const = 0;
+};
+
+/// Such as "exited with 3" or "was killed by SIGKILL".
+[[nodiscard]] std::string describe_end(int exit_code, int signal);
+
+}  // namespace mt::detail::frame

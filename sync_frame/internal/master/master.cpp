@@ -1,0 +1,143 @@
+// The master's start, reload and stop. supervision.cpp has how it looks after each worker.
+
+#include <sync_frame/internal/master/master.h>
+
+#include <fmt/ranges.h>
+#include <micro_thread/sched/current.h>
+#include <sync_frame/internal/worker/worker.h>
+
+namespace mt::detail::frame {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+const Board& new_board(Blueprint& blueprint) {
+  const std::lock_guard lock(blueprint.started_mutex);
+  return blueprint.board.emplace(blueprint.config.get()->workers);
+}
+
+}  // namespace
+
+Master::Master(Blueprint& blueprint, std::shared_ptr<Logger> logger, Inheritance inheritance)
+    : commons_{.blueprint = blueprint,
+               .logger = std::move(logger),
+               .board = new_board(blueprint),
+               .sockets = open_sockets(blueprint, *blueprint.config.get(), std::move(inheritance.sockets)),
+               .hand_over = inheritance.hand_over ? std::move(*inheritance.hand_over) : Passage()},
+      first_config_(blueprint.config.get()),
+      posts_(first_config_->workers) {
+  commons_.intakes.resize(posts_.size());
+  for (std::size_t index = 0; blueprint.on_message && index < posts_.size(); ++index) {
+    commons_.mailboxes.push_back(
+        ProcessMailbox::create({.max_senders = posts_.size(), .name = fmt::format("worker {}", index)})
+            .value());
+  }
+  const std::lock_guard lock(blueprint.started_mutex);
+  for (const ServerSocket& socket : commons_.sockets)
+    blueprint.addresses.emplace_back(socket.server->listener, socket.address);
+}
+
+// This runs in the worker's own thread or process.
+bool Master::work(std::size_t index) {
+  UniqueFd control = posts_[index].line->take_workers_end();
+  if (first_config_->processes) {
+    // Or the master would not see a sibling's death at its start.
+    for (Post& post : posts_) {
+      if (post.line) post.line->take_workers_end().reset();
+    }
+  }
+  const bool started = Worker(commons_, index).run(Stream::adopt(control.release()).value());
+  if (first_config_->processes) commons_.logger->stop_thread();
+  return started;
+}
+
+void Master::start() {
+  crew_ = Crew::start(*first_config_, [this](std::size_t index) { return work(index); });
+  for (std::size_t index = 0; index < posts_.size(); ++index) {
+    supervisors_.spawn([this, index] { supervise(index); }, {.name = "supervisor", .stack_size = roomy_stack})
+        .value();
+  }
+  watcher_.spawn([this] { watch(); }, {.name = "watcher"}).value();
+  const auto has_started = [](const Post& post) { return post.line && post.line->has_started(); };
+  while (start_failure_.empty() && !std::ranges::all_of(posts_, has_started)) {
+    reported_.reset();
+    reported_.wait().value();
+  }
+  if (!start_failure_.empty()) throw std::runtime_error(start_failure_);
+}
+
+void Master::serve() {
+  phase_ = Phase::serving;
+  for (Post& post : posts_) {
+    if (post.line) post.line->order(Order::serve);
+  }
+  // So that the very first connections are spread too.
+  const auto accepts = [](const WorkerRow& row) { return row.accepting.load(); };
+  for (const Deadline patience = 1s;
+       !std::ranges::all_of(commons_.board.rows(), accepts) && !patience.passed();) {
+    if (!sleep(1ms)) break;
+  }
+  for (const ServerSocket& socket : commons_.sockets) {
+    log::info("listening on {} ({}, {})", socket.address, socket.server->listener,
+              socket.server->type == SOCK_STREAM ? "streams" : "datagrams");
+  }
+  log::info("serving with {} worker {} under pid {}", posts_.size(), first_config_->get<std::string>("mode"),
+            ::getpid());
+}
+
+void Master::reload() {
+  Blueprint& blueprint = commons_.blueprint;
+  const std::shared_ptr<const Config> running = blueprint.config.get();
+  std::shared_ptr<const Config> config;
+  try {
+    config = Config::load(blueprint.schema, blueprint.flags, running.get());
+    commons_.logger->configure(*config);
+  } catch (const ConfigError&) {
+    commons_.logger->configure(*running);  // A rotated log is reopened all the same.
+    for (Post& post : posts_) {
+      if (post.line) post.line->order(Order::reopen_log);
+    }
+    throw;
+  }
+  blueprint.config.set(config);
+  ++reloads_;
+  for (Post& post : posts_) {
+    if (post.line) post.line->order(Order::configure, config->text);
+  }
+  if (!config->held_back.empty()) {
+    log::warn("a reload cannot change {}: that takes an upgrade (SIGUSR2) or a restart",
+              fmt::join(config->held_back, ", "));
+  }
+  log::info("reloaded");
+}
+
+bool Master::stop(Order how) {
+  phase_ = Phase::stopping;
+  how_to_stop_ = how;
+  stopping_.set();
+  for (std::size_t index = 0; crew_ && index < posts_.size(); ++index) {
+    std::optional<ControlLine>& line = posts_[index].line;
+    if (line && line->has_started()) line->order(how);
+    if (line && !line->has_started()) crew_->kill(index);
+  }
+  const auto timeouts = commons_.blueprint.config.get()->timeouts;
+  const Deadline deadline = timeouts.drain + timeouts.stop + 1s;
+  if (std::ranges::all_of(posts_, [](const Post& post) { return !post.line || post.line->has_started(); })) {
+    for (ServerSocket& socket : commons_.sockets) socket.fd.reset();  // No worker is still to take its own.
+  }
+
+  const bool in_time = supervisors_.wait(deadline).has_value();
+  for (std::size_t index = 0; !in_time && index < posts_.size(); ++index) {
+    if (!posts_[index].line) continue;
+    log::error("worker {} has not ended within timeouts.drain and timeouts.stop", index);
+    crew_->kill(index);
+  }
+  for (std::size_t index = 0; how == Order::retire && index < posts_.size(); ++index) {
+    while (!rescue_connections(index) && !deadline.passed() && sleep(2ms)) {
+    }
+  }
+  return in_time;
+}
+
+}  // namespace mt::detail::frame

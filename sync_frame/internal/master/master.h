@@ -1,0 +1,76 @@
+#pragma once
+
+#include <micro_thread/sync/event.h>
+#include <micro_thread/sync/task_set.h>
+#include <sync_frame/internal/master/control_line.h>
+#include <sync_frame/internal/master/crew.h>
+#include <sync_frame/internal/master/sockets.h>
+
+namespace mt::detail::frame {
+
+/// What the process was started with.
+struct Inheritance {
+  std::vector<InheritedSocket> sockets{};
+  std::optional<Passage> hand_over{};
+};
+
+/// Holds the sockets, and starts, watches, replaces and stops the workers. Use it on one scheduler, which
+/// does no serving. It knows nothing of signals.
+class Master {
+ public:
+  /// Binds the sockets. The blueprint has its config. Throws.
+  Master(Blueprint& blueprint, std::shared_ptr<Logger> logger, Inheritance inheritance);
+  Master(const Master&) = delete;
+  Master& operator=(const Master&) = delete;
+  ~Master() = default;
+
+  /// Returns once every worker has started; none serves yet. Throws if one cannot.
+  void start();
+  /// Lets the workers serve, and waits until they do.
+  void serve();
+  /// Throws ConfigError, and then nothing has changed.
+  void reload();
+  /// Has the worker process `pid` hand its connections over, and starts another.
+  void replace(pid_t pid);
+  /// `how` is `stop` or `retire`. False if some worker outlasted its time: a process is then killed, and a
+  /// thread is still there.
+  [[nodiscard]] bool stop(Order how);
+
+  [[nodiscard]] const Commons& commons() const noexcept { return commons_; }
+
+ private:
+  enum class Phase : std::uint8_t { starting, serving, stopping };
+
+  struct Post {
+    std::optional<ControlLine> line{std::in_place};  // Empty between two lives.
+    std::optional<TimePoint> replaced_at{};
+    std::uint64_t reloads_at_birth = 0;
+    bool has_started = false;
+    bool silent = false;
+    bool reported = false;  // As hanging.
+  };
+
+  bool work(std::size_t index);
+  void supervise(std::size_t index);
+  [[nodiscard]] std::string follow_life(std::size_t index);
+  [[nodiscard]] bool restart(std::size_t index);
+  void watch();
+  void check_health(std::size_t index, const Config& config);
+  /// False if some connection is still in the intake.
+  bool rescue_connections(std::size_t index);
+
+  Commons commons_;
+  const std::shared_ptr<const Config> first_config_;
+  std::vector<Post> posts_;
+  Phase phase_ = Phase::starting;
+  Order how_to_stop_ = Order::stop;
+  std::uint64_t reloads_ = 0;
+  std::string start_failure_;
+  Event reported_;
+  Event stopping_;
+  std::unique_ptr<Crew> crew_;
+  TaskSet supervisors_;
+  TaskSet watcher_;
+};
+
+}  // namespace mt::detail::frame

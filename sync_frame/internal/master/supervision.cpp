@@ -1,0 +1,145 @@
+// How the master looks after each worker: its start, its health and its replacement.
+
+#include <sync_frame/internal/master/master.h>
+
+#include <micro_thread/sched/current.h>
+#include <sync_frame/internal/log/throttle.h>
+
+namespace mt::detail::frame {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A worker that has lived for `steady_life` is replaced at once. Each shorter life doubles the pause.
+constexpr Duration steady_life = 10s;
+constexpr Duration first_pause = 50ms;
+constexpr Duration longest_pause = 5s;
+
+}  // namespace
+
+void Master::supervise(std::size_t index) {
+  Post& post = posts_[index];
+  Duration pause{};
+  while (true) {
+    const TimePoint born = now();
+    const std::string failure = follow_life(index);
+    if (!check_interrupted()) return;
+    post.line.reset();
+    WorkerRow& row = commons_.board.rows()[index];
+    row.accepting = false;
+    row.connections = 0;
+    row.in_flight.set(0);
+
+    if (phase_ == Phase::starting && start_failure_.empty()) {
+      start_failure_ = failure.empty() ? fmt::format("worker {} ended before it served", index) : failure;
+      reported_.set();
+    }
+    if (phase_ == Phase::stopping && start_failure_.empty() && post.has_started && !failure.empty())
+      log::error("{}", failure);
+    if (phase_ != Phase::serving) return;
+
+    const bool was_asked = std::exchange(post.replaced_at, std::nullopt).has_value();
+    if (was_asked || now() - born >= steady_life) pause = {};
+    log::print(was_asked && failure.empty() ? log::Level::info : log::Level::error,
+               "{}; starting another in {} ms",
+               failure.empty() ? fmt::format("worker {} has ended", index) : failure, pause / 1ms);
+    do {
+      (void)stopping_.wait(std::exchange(pause, std::clamp(2 * pause, first_pause, longest_pause)));
+      if (phase_ != Phase::serving || !check_interrupted()) return;
+    } while (!restart(index));
+  }
+}
+
+bool Master::restart(std::size_t index) {
+  try {
+    posts_[index].line.emplace();
+    posts_[index].reloads_at_birth = reloads_;
+    crew_->restart(index);
+    return true;
+  } catch (const std::exception& error) {
+    posts_[index].line.reset();
+    log::error("worker {} cannot be replaced yet: {}", index, error.what());
+    return false;
+  }
+}
+
+// Returns at the worker's end, with what went wrong, if anything did.
+std::string Master::follow_life(std::size_t index) {
+  Post& post = posts_[index];
+  ControlLine& line = *post.line;
+  if (first_config_->processes) line.take_workers_end().reset();
+  post.silent = post.reported = post.has_started = false;
+
+  const Duration patience = commons_.blueprint.config.get()->timeouts.start;
+  const Result<std::string> report = line.wait_for_report(patience + 100ms);  // Its own error says more.
+  std::string failure = report.value_or("");
+  if (report.failed_with(Errc::timed_out)) {
+    failure = fmt::format("worker {} has not started within timeouts.start", index);
+    crew_->kill(index);
+  }
+  if (phase_ == Phase::starting && start_failure_.empty()) start_failure_ = failure;
+  reported_.set();
+
+  post.has_started = line.has_started();
+  if (reloads_ != post.reloads_at_birth) line.order(Order::configure, commons_.blueprint.config.get()->text);
+  if (phase_ != Phase::starting) line.order(phase_ == Phase::serving ? Order::serve : how_to_stop_);
+
+  const std::string end = crew_->wait(index).value_or("");
+  return !failure.empty() || end.empty()
+             ? failure
+             : fmt::format("worker {} (pid {}) {}", index, crew_->pid(index), end);
+}
+
+void Master::replace(pid_t pid) {
+  for (std::size_t index = 0; phase_ == Phase::serving && index < posts_.size(); ++index) {
+    Post& post = posts_[index];
+    if (!post.line || crew_->pid(index) != pid || post.replaced_at) continue;
+    post.replaced_at = now();
+    post.line->order(Order::retire);
+  }
+}
+
+void Master::watch() {
+  while (true) {
+    const std::shared_ptr<const Config> config = commons_.blueprint.config.get();
+    if (!sleep(std::min(WorkerRow::beat_period, config->timeouts.hang / 4))) return;
+    for (std::size_t index = 0; index < posts_.size(); ++index) {
+      check_health(index, *config);
+      if (!commons_.board.rows()[index].can_take(now())) rescue_connections(index);
+    }
+  }
+}
+
+void Master::check_health(std::size_t index, const Config& config) {
+  Post& post = posts_[index];
+  if (!post.line || !post.line->has_started()) return;
+  const TimePoint time = now();
+  // Twice in a row, as the whole machine may have been paused.
+  const bool was_silent =
+      std::exchange(post.silent, time - commons_.board.rows()[index].last_beat.load() > config.timeouts.hang);
+  const bool overstays =
+      post.replaced_at && time - *post.replaced_at > config.timeouts.drain + config.timeouts.stop;
+  if (!(was_silent && post.silent) && !overstays) {
+    post.reported = false;
+  } else if (!std::exchange(post.reported, true)) {
+    log::error("worker {} {}{}", index,
+               overstays ? "does not end" : "hangs: it has been silent for timeouts.hang",
+               config.processes ? "; killing it" : "");
+    if (config.processes) crew_->kill(index);
+  }
+}
+
+// Connections that were passed to a worker which is dead, stuck or leaving go to whichever can serve.
+bool Master::rescue_connections(std::size_t index) {
+  while (commons_.hand_over.has_room()) {
+    const Result<Parcel> parcel = commons_.intakes[index].take();
+    if (!parcel) return parcel.error() == Errc::empty;
+    --commons_.board.rows()[index].arriving;
+    if (auto put = commons_.hand_over.put(parcel->socket.get(), parcel->listener, parcel->input); !put) {
+      log::warn("a connection was dropped: {}", put.error());
+    }
+  }
+  return false;
+}
+
+}  // namespace mt::detail::frame

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <sync_frame/internal/serve/dispatcher.h>
+#include <sync_frame/internal/worker/passage.h>
+
+namespace mt::detail::frame {
+
+class Connection;
+
+/// What becomes of a worker's connections when it ends.
+enum class Ending : std::uint8_t { close, hand_over };
+
+/// Keeps a worker's connections.
+class ConnectionOwner {
+ public:
+  /// The connection is closed, or is now in `moved`.
+  virtual void on_gone(Connection& connection, std::optional<Parcel> moved) = 0;
+
+ protected:
+  ConnectionOwner() = default;
+  ~ConnectionOwner() = default;
+};
+
+/// A client's stream: it cuts requests from the input as far as the limits allow, and puts their replies in
+/// order. It has no micro-thread.
+class Connection final : public Origin, public Hook<ConnectionOwner>, Chore, BufferedStream::Observer {
+ public:
+  Connection(std::shared_ptr<Dispatcher> its_dispatcher, const Protocol& its_protocol, ConnectionOwner& owner,
+             const std::string& listener);
+
+  [[nodiscard]] Result<void> open(Stream stream, std::string_view input);
+  /// Takes no more requests, and ends once those that it has are answered.
+  void drain(Ending ending);
+  /// Applies the timeouts. None is early, and each is late by at most two calls.
+  void check_time(TimePoint time);
+  void close() { leave(std::nullopt); }
+
+ private:
+  enum class Phase : std::uint8_t { serving, moving, closing, lingering };
+  enum class Wait : std::uint8_t { none, idle, read, write, linger };
+
+  const Endpoint& peer(const Exchange& /*exchange*/) const noexcept override { return peer_; }
+  Result<void> wait_for_room(Exchange& exchange, Deadline deadline) override;
+  Result<void> send(Exchange& exchange, Buffer&& bytes) override;
+  void close_after(Exchange& exchange) override;
+  bool ends_with(const Exchange& exchange) const noexcept override;
+  void finish(std::unique_ptr<Exchange> exchange) noexcept override;
+
+  void on_input() noexcept override;
+  void on_output() noexcept override;
+  void attend() override;
+
+  void take_requests();
+  void take(std::unique_ptr<Exchange> exchange);
+  void forget(std::unique_ptr<Exchange> exchange) noexcept;
+  void give_up_reading(bool timed_out);
+  void on_progress() noexcept;
+  void end();
+  void leave(std::optional<Parcel> moved);
+
+  [[nodiscard]] bool wants_requests() const noexcept;
+  [[nodiscard]] bool is_full() const noexcept;
+  [[nodiscard]] bool is_next(const Exchange& exchange) const noexcept;
+  [[nodiscard]] bool has_room(const Exchange& exchange) const noexcept;
+  [[nodiscard]] bool has_part_of_a_request() const noexcept;
+  [[nodiscard]] Wait current_wait() const noexcept;
+
+  std::optional<BufferedStream> stream_;  // Empty once it is gone.
+  std::unique_ptr<Parser> parser_;
+  HookList<Exchange, Origin>
+      exchanges_;  // In order of arrival. A finished one stays until its replies can go.
+  std::size_t open_ = 0;
+  std::size_t input_bytes_ = 0;
+  std::size_t held_bytes_ = 0;
+  std::uint64_t taken_ = 0;
+  std::uint64_t last_answered_ = UINT64_MAX;  // The place after which replies would be misread.
+  TimePoint arrival_ = now();
+  Phase phase_ = Phase::serving;
+  bool held_back_ = false;  // Whether a limit has stopped the reading.
+
+  Wait wait_ = Wait::none;
+  bool read_progress_ = false;
+  bool write_progress_ = false;
+  TimePoint waiting_since_;
+
+  unsigned room_waiters_ = 0;
+  Event room_;
+  ConnectionOwner& owner_;
+  const std::string& listener_;
+  Endpoint peer_;
+};
+
+}  // namespace mt::detail::frame

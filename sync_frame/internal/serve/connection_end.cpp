@@ -1,0 +1,103 @@
+// A connection's timeouts, and its end: closed, or handed to another worker.
+
+#include <sync_frame/internal/serve/connection.h>
+
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
+namespace mt::detail::frame {
+namespace {
+
+/// Whether a reset could no longer cost the client any of what was sent.
+bool is_delivered(const Stream& stream) noexcept {
+  int unacknowledged = 0;
+  return stream.peer().family() == AF_UNIX || ::ioctl(stream.fd(), SIOCOUTQ, &unacknowledged) != 0 ||
+         unacknowledged == 0;
+}
+
+}  // namespace
+
+void Connection::drain(Ending ending) {
+  if (phase_ != Phase::serving) return;
+  if (ending == Ending::close) attend();  // For what has been read since the dispatcher last came.
+  if (!stream_ || phase_ != Phase::serving) return;
+  phase_ = ending == Ending::close ? Phase::closing : Phase::moving;
+  dispatcher->schedule(*this);
+}
+
+bool Connection::has_part_of_a_request() const noexcept {
+  return !stream_->input().empty() || parser_->holds_input();
+}
+
+void Connection::give_up_reading(bool timed_out) {
+  phase_ = Phase::closing;
+  if (!has_part_of_a_request()) return;
+  if (std::unique_ptr<Exchange> last_word = parser_->give_up(timed_out)) take(std::move(last_word));
+}
+
+// Closing with input unread, or still to come, sends a reset, which destroys replies that are on their way.
+// So a connection lingers: it ends its output, and reads until the client ends too or has everything.
+void Connection::end() {
+  if (phase_ == Phase::moving) {
+    Buffer input(stream_->input());
+    return leave(Parcel{UniqueFd(std::move(*stream_).release().release()), listener_, std::move(input)});
+  }
+  if (stream_->read_error()) return close();
+  if (std::exchange(phase_, Phase::lingering) != Phase::lingering && !stream_->stream().shutdown_write())
+    return close();
+  read_progress_ = read_progress_ || !stream_->input().empty();
+  stream_->consume(stream_->input().size());
+  stream_->read_more();
+}
+
+void Connection::leave(std::optional<Parcel> moved) {
+  if (!stream_) return;
+  stream_.reset();
+  parser_.reset();
+  Chore::unlink();
+  room_.set();
+  owner_.on_gone(*this, std::move(moved));
+}
+
+Connection::Wait Connection::current_wait() const noexcept {
+  if (phase_ == Phase::lingering) return Wait::linger;
+  if (stream_->unsent() != 0) return Wait::write;
+  if (!wants_requests() || held_back_) return Wait::none;
+  if (has_part_of_a_request()) return Wait::read;
+  return exchanges_.empty() ? Wait::idle : Wait::none;
+}
+
+void Connection::check_time(TimePoint time) {
+  const bool has_read = std::exchange(read_progress_, false);
+  const bool has_written = std::exchange(write_progress_, false);
+  const Wait before = std::exchange(wait_, current_wait());
+  const bool progressed =
+      wait_ != Wait::linger &&
+      (wait_ == Wait::write ? has_written : has_read || (wait_ == Wait::idle && has_written));
+  if (wait_ != before || progressed) {
+    waiting_since_ = time;
+    return;
+  }
+
+  const auto& timeouts = dispatcher->config->timeouts;
+  const Duration waited = time - waiting_since_;
+  if (wait_ == Wait::idle && waited >= timeouts.idle) {
+    drain(Ending::close);
+  } else if (wait_ == Wait::read && waited >= timeouts.read) {
+    attend();  // The rest may just have been read.
+    if (!stream_ || read_progress_ || !wants_requests()) return;
+    dispatcher->bad_clients.print(
+        "closing the connection from {}: its request is not whole after timeouts.read", peer_);
+    give_up_reading(true);
+    dispatcher->schedule(*this);
+  } else if (wait_ == Wait::write && waited >= timeouts.write) {
+    dispatcher->bad_clients.print("closing the connection from {}: it has read nothing for timeouts.write",
+                                  peer_);
+    close();
+  } else if (wait_ == Wait::linger &&
+             (waited >= timeouts.write || (!has_read && is_delivered(stream_->stream())))) {
+    close();
+  }
+}
+
+}  // namespace mt::detail::frame

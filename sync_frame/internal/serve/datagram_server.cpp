@@ -1,0 +1,158 @@
+#include <sync_frame/internal/serve/datagram_server.h>
+
+#include <micro_thread/net/wait_fd.h>
+#include <micro_thread/sched/current.h>
+
+#include <cstring>
+
+namespace mt::detail::frame {
+namespace {
+
+constexpr std::size_t largest_datagram = std::size_t{64} * 1024;
+constexpr std::size_t datagrams_per_call = 32;
+// Under overload the kernel's queue must still be emptied: nothing tells how long a datagram has waited
+// there.
+constexpr int calls_per_turn = 8;
+
+/// The address that a datagram was sent to, as a control message that makes it the source of the reply.
+struct Destination {
+  void keep_only_packet_info(msghdr& received) noexcept {
+    for (cmsghdr* part = CMSG_FIRSTHDR(&received); part != nullptr; part = CMSG_NXTHDR(&received, part)) {
+      const bool v4 = part->cmsg_level == IPPROTO_IP && part->cmsg_type == IP_PKTINFO;
+      const bool v6 = part->cmsg_level == IPPROTO_IPV6 && part->cmsg_type == IPV6_PKTINFO;
+      if (!v4 && !v6) continue;
+      // The route back is the kernel's to choose, and a group's address cannot be a source.
+      if (v4) reinterpret_cast<in_pktinfo*>(CMSG_DATA(part))->ipi_ifindex = 0;
+      if (v6) {
+        auto* info = reinterpret_cast<in6_pktinfo*>(CMSG_DATA(part));
+        if (IN6_IS_ADDR_MULTICAST(&info->ipi6_addr)) continue;
+        info->ipi6_ifindex = 0;
+      }
+      size = std::min(part->cmsg_len, bytes.size());
+      std::memcpy(bytes.data(), part, size);
+    }
+  }
+
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(in6_pktinfo))> bytes{};
+  std::size_t size = 0;
+};
+
+struct DatagramExchange final : Exchange {
+  Endpoint from;
+  Destination to;
+};
+
+class DatagramOrigin final : public Origin {
+ public:
+  DatagramOrigin(UniqueFd its_socket, std::shared_ptr<Dispatcher> its_dispatcher,
+                 const Protocol& its_protocol)
+      : Origin(std::move(its_dispatcher), its_protocol), socket(std::move(its_socket)) {}
+
+  const Endpoint& peer(const Exchange& exchange) const noexcept override {
+    return static_cast<const DatagramExchange&>(exchange).from;
+  }
+
+  Result<void> send(Exchange& exchange, Buffer&& bytes) override {
+    auto& request = static_cast<DatagramExchange&>(exchange);
+    iovec payload{bytes.data(), bytes.size()};
+    const msghdr header{.msg_name = const_cast<sockaddr*>(request.from.data()),
+                        .msg_namelen = request.from.size(),
+                        .msg_iov = &payload,
+                        .msg_iovlen = 1,
+                        .msg_control = request.to.bytes.data(),
+                        .msg_controllen = request.to.size,
+                        .msg_flags = 0};
+    if (::sendmsg(socket.get(), &header, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) return {};
+    const int why = errno;
+    return (why == EAGAIN ? Error(Errc::full, "reply") : Error::from_errno(why, "reply"))
+        .with_peer(request.from.to_string());
+  }
+
+  Result<void> wait_for_room(Exchange& /*exchange*/, Deadline /*deadline*/) override { return {}; }
+  void close_after(Exchange& /*exchange*/) override {}
+  bool ends_with(const Exchange& /*exchange*/) const noexcept override { return false; }
+  void finish(std::unique_ptr<Exchange> /*exchange*/) noexcept override {}
+
+  const UniqueFd socket;
+};
+
+/// Memory for one `recvmmsg`. Only the pages that datagrams reach are ever touched.
+class Landing {
+ public:
+  explicit Landing(bool wants_destinations) : wants_destinations_(wants_destinations) {
+    memory_.resize(datagrams_per_call * largest_datagram);
+  }
+
+  /// Admits what one call brings. False if the socket is empty afterwards.
+  bool receive(DatagramOrigin& origin) {
+    for (std::size_t index = 0; index < datagrams_per_call; ++index) {
+      Place& place = places_[index];
+      place.bytes = {memory_.data() + index * largest_datagram, largest_datagram};
+      headers_[index].msg_hdr = {.msg_name = &place.from,
+                                 .msg_namelen = sizeof place.from,
+                                 .msg_iov = &place.bytes,
+                                 .msg_iovlen = 1,
+                                 .msg_control = place.control.data(),
+                                 .msg_controllen = wants_destinations_ ? place.control.size() : 0,
+                                 .msg_flags = 0};
+    }
+    const int count =
+        ::recvmmsg(origin.socket.get(), headers_.data(), datagrams_per_call, MSG_DONTWAIT, nullptr);
+    const TimePoint arrival = now();
+    for (std::size_t index = 0; std::cmp_less(index, count); ++index) admit(origin, headers_[index], arrival);
+    return std::cmp_equal(count, datagrams_per_call);
+  }
+
+ private:
+  struct Place {
+    iovec bytes;
+    sockaddr_storage from;
+    alignas(cmsghdr) std::array<char, 128> control;
+  };
+
+  static void admit(DatagramOrigin& origin, mmsghdr& received, TimePoint arrival) {
+    msghdr& header = received.msg_hdr;
+    Dispatcher& dispatcher = *origin.dispatcher;
+    const Endpoint from(static_cast<sockaddr*>(header.msg_name), header.msg_namelen);
+    if ((header.msg_flags & MSG_TRUNC) != 0 || received.msg_len > dispatcher.config->limits.frame) {
+      return dispatcher.bad_clients.print("dropping a datagram from {}: it is past 64 KiB or limits.frame",
+                                          from);
+    }
+    auto exchange = std::make_unique<DatagramExchange>();
+    exchange->bytes.append({static_cast<char*>(header.msg_iov->iov_base), received.msg_len});
+    exchange->body = exchange->bytes;
+    exchange->from = from;
+    exchange->to.keep_only_packet_info(header);
+    exchange->origin = &origin;
+    exchange->arrival = arrival;
+    dispatcher.admit(*exchange.release());
+  }
+
+  bool wants_destinations_;
+  Buffer memory_;
+  std::array<Place, datagrams_per_call> places_{};
+  std::array<mmsghdr, datagrams_per_call> headers_{};
+};
+
+}  // namespace
+
+void ask_for_destinations(int socket, int family) noexcept {
+  const int on = 1;
+  if (family == AF_INET) ::setsockopt(socket, IPPROTO_IP, IP_PKTINFO, &on, sizeof on);
+  if (family == AF_INET6) ::setsockopt(socket, IPPROTO_IPV6, IPV6_RECVPKTINFO, &on, sizeof on);
+}
+
+void serve_datagrams(UniqueFd socket, int family, std::shared_ptr<Dispatcher> dispatcher,
+                     const Protocol& protocol) {
+  const boost::intrusive_ptr<DatagramOrigin> origin(
+      new DatagramOrigin(std::move(socket), std::move(dispatcher), protocol));
+  // With room for control messages, a Unix client could fill the process with descriptors.
+  const auto landing = std::make_unique<Landing>(family != AF_UNIX);
+  while (check_interrupted()) {
+    bool more = true;
+    for (int call = 0; more && call < calls_per_turn; ++call) more = landing->receive(*origin);
+    if (more || !wait_readable(origin->socket.get())) yield();
+  }
+}
+
+}  // namespace mt::detail::frame

@@ -1,0 +1,141 @@
+#include <sync_frame/internal/serve/dispatcher.h>
+
+#include <micro_thread/sched/current.h>
+#include <sync_frame/internal/log/logger.h>
+
+namespace mt::detail::frame {
+namespace {
+
+constexpr Duration batch_time = std::chrono::milliseconds(1);
+constexpr std::size_t largest_batch = 256;
+
+}  // namespace
+
+Dispatcher::Dispatcher(std::shared_ptr<const Config> its_config, const Board& board, std::size_t worker)
+    : config(std::move(its_config)),
+      row_(board.rows()[worker]),
+      worker_(worker),
+      workers_(board.rows().size()) {}
+
+void Dispatcher::wake() noexcept {
+  if (std::exchange(asleep_, false)) work_.set();
+}
+
+void Dispatcher::schedule(Chore& chore) noexcept {
+  if (!chore.is_linked()) chores_.push_back(chore);
+  wake();
+}
+
+void Dispatcher::run() {
+  while (check_interrupted()) {
+    HookList<Chore, Chore> due;
+    due.swap(chores_);
+    while (!due.empty()) {
+      Chore& chore = due.front();
+      due.pop_front();
+      chore.attend();
+    }
+    if (!queue_.empty()) {
+      start_batch();
+    } else if (chores_.empty()) {
+      asleep_ = true;
+      work_.reset();
+      (void)work_.wait();
+    }
+  }
+}
+
+void Dispatcher::start_batch() {
+  std::size_t count = 0;
+  batch_began_.reset();
+  for (; count < batch_ && !queue_.empty(); ++count) {
+    Exchange& exchange = queue_.front();
+    queue_.pop_front();
+    const Request request = exchange.handle();
+    const Result<void> spawned =
+        handlers_.spawn([this, &exchange, request] { serve(exchange); }, {.name = "request"});
+    if (!spawned) shed(exchange, spawned.error());
+  }
+  yield();  // To right behind the batch, so that the time until it is back is the batch's own.
+  if (!batch_began_) return;
+  const Duration each = std::max((now() - *batch_began_) / static_cast<Duration::rep>(count), Duration(1));
+  batch_ = std::clamp<std::size_t>(static_cast<std::size_t>(batch_time / each), 1,
+                                   std::min(2 * batch_, largest_batch));
+}
+
+void Dispatcher::admit(Exchange& exchange) {
+  row_.requests.add();
+  row_.in_flight.add();
+  exchange.id = (row_.requests.get() - 1) * workers_ + worker_ + 1;
+  exchange.deadline = std::min<Deadline>(exchange.deadline, exchange.arrival + config->timeouts.request);
+  if (row_.in_flight.get() <= config->limits.requests) {
+    queue_.push_back(exchange);
+    return wake();
+  }
+  const Request request = exchange.handle();
+  shed(exchange, Error(Errc::full, "admit a request")
+                     .with_reason("see limits.requests")
+                     .with_limit(config->limits.requests));
+}
+
+void Dispatcher::on_finished() noexcept {
+  if (!stopped_.load(std::memory_order_relaxed)) row_.in_flight.add(-1);
+}
+
+void Dispatcher::serve(Exchange& exchange) {
+  const TimePoint time = now();
+  if (!batch_began_) batch_began_ = time;
+  if (time - exchange.arrival > config->timeouts.queue || time >= exchange.deadline.time()) {
+    return shed(exchange,
+                Error(Errc::timed_out, "queue a request").with_reason("it waited too long to start"));
+  }
+  const DeadlineScope budget(exchange.deadline);
+  if (auto room = exchange.origin->wait_for_room(exchange, {}); !room) return shed(exchange, room.error());
+
+  exchange.started = true;
+  Result<void> handled;
+  try {
+    LogScope::set_request(exchange.id);
+    Request request = exchange.handle();
+    handled = exchange.origin->protocol.handle(exchange, request);
+    if (handled) return;
+    failures.print("the handler failed: {}", handled.error());
+  } catch (const BadResult& thrown) {
+    handled = thrown.error();
+    failures.print("the handler threw: {}", thrown.what());
+  } catch (...) {
+    handled = Error(Errc::threw, "handler");
+    failures.print("the handler threw: {}", exception_text());
+  }
+  row_.failed.add();
+  refuse(exchange, handled.error());
+}
+
+void Dispatcher::shed(Exchange& exchange, const Error& why) {
+  row_.shed.add();
+  if (why != Errc::closed) overload_.print("a request was shed: {}", why);
+  refuse(exchange, why);
+}
+
+void Dispatcher::refuse(Exchange& exchange, const Error& why) {
+  const Protocol& protocol = exchange.origin->protocol;
+  try {
+    if (protocol.refuse(exchange, why)) return;
+  } catch (...) {
+    failures.print("the refusal threw: {}", exception_text());
+  }
+  if (protocol.ordered) exchange.origin->close_after(exchange);
+}
+
+void Dispatcher::stop() {
+  handlers_.cancel_and_join();
+  while (!queue_.empty()) {
+    const Request dropped = queue_.front().handle();
+    queue_.pop_front();
+  }
+  chores_.clear();
+  row_.in_flight.set(0);
+  stopped_ = true;
+}
+
+}  // namespace mt::detail::frame

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <micro_thread/sync/event.h>
+#include <micro_thread/sync/task_set.h>
+#include <sync_frame/internal/log/throttle.h>
+#include <sync_frame/internal/serve/protocol.h>
+#include <sync_frame/internal/worker/board.h>
+
+#include <thread>
+
+namespace mt::detail::frame {
+
+/// What the dispatcher looks after when it is asked to.
+class Chore : public Hook<Chore> {
+ public:
+  /// Runs in the dispatcher's micro-thread, and must not park.
+  virtual void attend() = 0;
+
+ protected:
+  Chore() = default;
+  ~Chore() = default;
+};
+
+/// One worker's queue of requests. They wait here, with no stack, rather than in the scheduler's run list,
+/// and start about a millisecond's worth at a time. So a handler whose backend has answered goes on before a
+/// backlog of new requests, and overload does not make accepted work miss its deadline.
+class Dispatcher {
+ public:
+  Dispatcher(std::shared_ptr<const Config> its_config, const Board& board, std::size_t worker);
+
+  /// Serves until the calling micro-thread is cancelled.
+  void run();
+  /// Cancels the handlers and waits for them. Afterwards, a request that the user kept may end anywhere.
+  void stop();
+
+  /// Safe in the scheduler's loop.
+  void schedule(Chore& chore) noexcept;
+  /// Queues a request that has its origin and arrival, or refuses it.
+  void admit(Exchange& exchange);
+  void on_finished() noexcept;
+
+  [[nodiscard]] bool may_be_used_here() const noexcept {
+    return std::this_thread::get_id() == thread_ || stopped_.load();
+  }
+  [[nodiscard]] bool is_idle() const noexcept { return row_.in_flight.get() == 0; }
+
+  std::shared_ptr<const Config> config;
+  Throttle bad_clients{log::Level::info};
+  Throttle failures{log::Level::error, 10};
+
+ private:
+  void wake() noexcept;
+  void start_batch();
+  void serve(Exchange& exchange);
+  void shed(Exchange& exchange, const Error& why);
+  void refuse(Exchange& exchange, const Error& why);
+
+  WorkerRow& row_;
+  std::size_t worker_;
+  std::size_t workers_;
+  std::thread::id thread_ = std::this_thread::get_id();
+  std::atomic<bool> stopped_{false};
+
+  HookList<Chore, Chore> chores_;
+  HookList<Exchange, Dispatcher> queue_;
+  std::size_t batch_ = 1;
+  std::optional<TimePoint> batch_began_;
+  bool asleep_ = false;
+  Event work_;
+  Throttle overload_{log::Level::warning};
+  TaskSet handlers_;
+};
+
+}  // namespace mt::detail::frame

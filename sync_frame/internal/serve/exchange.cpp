@@ -1,0 +1,64 @@
+#include <sync_frame/internal/serve/exchange.h>
+
+#include <sync_frame/internal/serve/dispatcher.h>
+
+namespace mt {
+
+using detail::frame::Exchange;
+
+namespace {
+
+void check_worker(const Exchange& exchange) noexcept {
+  if (exchange.origin->dispatcher->may_be_used_here()) return;
+  (void)std::fputs("sync_frame: a Request was copied, closed or destroyed outside its worker\n", stderr);
+  std::abort();
+}
+
+}  // namespace
+
+Result<void> Exchange::answer(Buffer&& reply) {
+  if (reply.empty()) return {};
+  Result<void> sent = origin->send(*this, std::move(reply));
+  return sent.failed_with(Errc::closed) ? Result<void>() : sent;
+}
+
+Request::Request(Exchange& exchange) noexcept : exchange_(&exchange) {
+  check_worker(exchange);
+  ++exchange.handles;
+}
+
+Request::Request(const Request& other) noexcept : Request(*other.exchange_) {}
+
+Request& Request::operator=(Request other) noexcept {
+  std::swap(exchange_, other.exchange_);
+  return *this;
+}
+
+Request::~Request() {
+  check_worker(*exchange_);
+  if (--exchange_->handles != 0) return;
+  const boost::intrusive_ptr<detail::frame::Origin> origin = exchange_->origin;
+  origin->dispatcher->on_finished();
+  origin->finish(std::unique_ptr<Exchange>(exchange_));
+}
+
+std::string_view Request::bytes() const noexcept { return exchange_->bytes; }
+std::string_view Request::body() const noexcept { return exchange_->body; }
+const Endpoint& Request::peer() const noexcept { return exchange_->origin->peer(*exchange_); }
+std::uint64_t Request::id() const noexcept { return exchange_->id; }
+Deadline Request::deadline() const noexcept { return exchange_->deadline; }
+
+Result<void> Request::reply(std::string_view bytes, Deadline deadline) const {
+  if (!exchange_->origin->dispatcher->may_be_used_here()) return Error(Errc::wrong_scheduler, "reply");
+  const Request kept = *this;  // Another micro-thread may destroy this handle during the wait.
+  Exchange& exchange = *exchange_;
+  if (auto room = exchange.origin->wait_for_room(exchange, deadline); !room) return room;
+  return exchange.origin->send(exchange, Buffer(bytes));
+}
+
+void Request::close_connection() const {
+  check_worker(*exchange_);
+  exchange_->origin->close_after(*exchange_);
+}
+
+}  // namespace mt

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sync_frame/request.h>
+
+#include <boost/intrusive/list.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+#include <memory>
+
+namespace mt::detail::frame {
+
+class Dispatcher;
+class Protocol;
+
+/// An object's place in one kind of List. It leaves the list when it is destroyed.
+template <class Tag>
+using Hook = boost::intrusive::list_base_hook<boost::intrusive::tag<Tag>,
+                                              boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+template <class T, class Tag>
+using HookList = boost::intrusive::list<T, boost::intrusive::base_hook<Hook<Tag>>,
+                                        boost::intrusive::constant_time_size<false>>;
+
+/// Where requests come from and their replies go: a connection, or a datagram socket. Its requests keep it
+/// alive.
+class Origin : public boost::intrusive_ref_counter<Origin, boost::thread_unsafe_counter> {
+ public:
+  Origin(std::shared_ptr<Dispatcher> its_dispatcher, const Protocol& its_protocol) noexcept
+      : dispatcher(std::move(its_dispatcher)), protocol(its_protocol) {}
+  Origin(const Origin&) = delete;
+  Origin& operator=(const Origin&) = delete;
+  virtual ~Origin() = default;
+
+  [[nodiscard]] virtual const Endpoint& peer(const Exchange& exchange) const noexcept = 0;
+  /// Parks until the exchange may start, or add to the output.
+  [[nodiscard]] virtual Result<void> wait_for_room(Exchange& exchange, Deadline deadline) = 0;
+  /// Never parks.
+  [[nodiscard]] virtual Result<void> send(Exchange& exchange, Buffer&& bytes) = 0;
+  virtual void close_after(Exchange& exchange) = 0;
+  /// Whether the connection will close after this exchange.
+  [[nodiscard]] virtual bool ends_with(const Exchange& exchange) const noexcept = 0;
+  /// The exchange's last handle is gone.
+  virtual void finish(std::unique_ptr<Exchange> exchange) noexcept = 0;
+
+  const std::shared_ptr<Dispatcher> dispatcher;
+  const Protocol& protocol;
+};
+
+/// One request and its replies. Protocols add to it.
+class Exchange : public Hook<Dispatcher>, public Hook<Origin> {
+ public:
+  Exchange() = default;
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+  virtual ~Exchange() = default;
+
+  [[nodiscard]] Request handle() noexcept { return Request(*this); }
+  /// Sends what a handler returned. A client that has left is not the handler's failure.
+  [[nodiscard]] Result<void> answer(Buffer&& bytes);
+
+  // Set by the protocol.
+  Buffer bytes;
+  std::string_view body;
+  std::size_t size = 0;    ///< The memory that the request takes.
+  bool exclusive = false;  ///< It must not run beside others of its connection.
+  bool last = false;       ///< No request may follow it.
+  bool finished = false;   ///< From the start, if the protocol has put the answer in `held` by itself.
+
+  boost::intrusive_ptr<Origin> origin;
+  std::uint64_t id = 0;
+  std::uint64_t place = 0;  ///< Among its connection's requests.
+  TimePoint arrival;
+  Deadline deadline;
+  Buffer held;  ///< Replies that wait for earlier requests' replies.
+  unsigned handles = 0;
+  bool started = false;
+};
+
+}  // namespace mt::detail::frame

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <micro_thread/net/buffered_stream.h>
+#include <sync_frame/internal/config/config.h>
+#include <sync_frame/internal/serve/exchange.h>
+
+namespace mt::detail::frame {
+
+/// Cuts one connection's input into requests.
+class Parser {
+ public:
+  Parser() = default;
+  Parser(const Parser&) = delete;
+  Parser& operator=(const Parser&) = delete;
+  virtual ~Parser() = default;
+
+  /// Null if it needs more input. After an error the connection takes no more.
+  [[nodiscard]] virtual Result<std::unique_ptr<Exchange>> next(BufferedStream& stream) = 0;
+  /// Whether it has consumed part of a request, so that the connection cannot move to another worker.
+  [[nodiscard]] virtual bool holds_input() const noexcept { return false; }
+  /// What to tell a client whose request timed out, or else ended, half way. It may be null.
+  [[nodiscard]] virtual std::unique_ptr<Exchange> give_up(bool /*timed_out*/) { return nullptr; }
+};
+
+/// What a server does with its requests. All workers share one.
+class Protocol {
+ public:
+  explicit Protocol(bool is_ordered) noexcept : ordered(is_ordered) {}
+  Protocol(const Protocol&) = delete;
+  Protocol& operator=(const Protocol&) = delete;
+  virtual ~Protocol() = default;
+
+  [[nodiscard]] virtual std::unique_ptr<Parser> new_parser(const Config& config) const = 0;
+  /// Runs the user's handler.
+  [[nodiscard]] virtual Result<void> handle(Exchange& exchange, Request& request) const = 0;
+  /// Tells the client that its request was shed or failed. False if the protocol has no way to.
+  [[nodiscard]] virtual bool refuse(Exchange& exchange, const Error& why) const = 0;
+
+  const bool ordered;
+};
+
+}  // namespace mt::detail::frame

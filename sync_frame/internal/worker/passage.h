@@ -1,0 +1,49 @@
+#pragma once
+
+#include <micro_thread/base/buffer.h>
+#include <micro_thread/base/result.h>
+#include <micro_thread/base/unique_fd.h>
+
+#include <array>
+
+namespace mt::detail::frame {
+
+/// A connection on its way to another worker.
+struct Parcel {
+  UniqueFd socket;
+  std::string listener;
+  /// Read from it, and not yet part of a request.
+  Buffer input{};
+};
+
+/// A bounded queue of connections in the kernel, which any thread or process may put into and take from. What
+/// is inside outlives a worker's crash. No call waits.
+///
+/// Different releases share one during an upgrade, so the form must not change: a sequenced packet that holds
+/// the listener's name, with the socket attached, and then a memfd with the input if there is any.
+class Passage {
+ public:
+  /// Throws BadResult.
+  Passage();
+  Passage(UniqueFd entrance, UniqueFd exit) noexcept : ends_{std::move(entrance), std::move(exit)} {}
+
+  /// The caller still has, and must close, its own descriptor.
+  [[nodiscard]] Result<void> put(int socket, std::string_view listener, std::string_view input) const;
+  /// Fails with `Errc::empty`. With no descriptor to spare it fails too, and leaves the connection inside.
+  [[nodiscard]] Result<Parcel> take() const;
+  [[nodiscard]] bool has_room() const noexcept;
+
+  [[nodiscard]] int entrance() const noexcept { return ends_[0].get(); }
+  [[nodiscard]] int exit() const noexcept { return ends_[1].get(); }
+
+ private:
+  std::array<UniqueFd, 2> ends_;
+};
+
+/// Two connected, non-blocking, close-on-exec Unix sockets. Throws BadResult.
+[[nodiscard]] std::array<UniqueFd, 2> socket_pair(int type);
+
+/// Another close-on-exec descriptor for the same file. Throws BadResult.
+[[nodiscard]] UniqueFd duplicate(int fd);
+
+}  // namespace mt::detail::frame

@@ -1,0 +1,176 @@
+#include <sync_frame/internal/worker/reception.h>
+
+#include <micro_thread/net/listener.h>
+#include <micro_thread/net/wait_fd.h>
+#include <micro_thread/sched/current.h>
+#include <sync_frame/internal/serve/datagram_server.h>
+
+namespace mt::detail::frame {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Nothing signals that a descriptor, or a place under the limit, has become free in some worker.
+constexpr Duration retry_interval = 20ms;
+constexpr Duration drain_interval = 2ms;
+constexpr Duration linger_interval = 20ms;
+
+}  // namespace
+
+Reception::Reception(const Commons& commons, std::size_t worker, std::shared_ptr<Dispatcher> dispatcher)
+    : commons_(commons),
+      worker_(worker),
+      row_(commons.board.rows()[worker]),
+      dispatcher_(std::move(dispatcher)) {
+  for (const ServerSocket& socket : commons.sockets) sockets_.push_back(duplicate(socket.fd.get()));
+}
+
+void Reception::open() {
+  for (std::size_t index = 0; index < sockets_.size(); ++index) {
+    auto door = [this, fd = std::move(sockets_[index]), &socket = commons_.sockets[index]]() mutable {
+      if (socket.server->type == SOCK_STREAM) return accept_from(std::move(fd), *socket.server);
+      serve_datagrams(std::move(fd), socket.address.family(), dispatcher_, *socket.server->protocol);
+    };
+    doors_.spawn(std::move(door), {.name = "listener"}).value();
+  }
+  for (const Passage* passage : {&commons_.hand_over, &commons_.intakes[worker_]}) {
+    doors_.spawn([this, passage] { take_from(*passage); }, {.name = "intake"}).value();
+  }
+  row_.last_beat = now();
+  row_.accepting = true;
+}
+
+void Reception::accept_from(UniqueFd fd, const Server& server) {
+  Listener listener = Listener::adopt(fd.release()).value();
+  while (check_interrupted()) {
+    Result<Stream> stream = listener.accept();
+    if (!stream) {
+      if (stream.error() != Errc::cancelled) troubles_.print("connections have to wait: {}", stream.error());
+      (void)sleep(retry_interval);
+      continue;
+    }
+    while (!commons_.board.try_count(worker_, dispatcher_->config->limits.connections)) {
+      troubles_.print("connections have to wait: limits.connections ({}) is reached",
+                      dispatcher_->config->limits.connections);
+      if (sleep(retry_interval)) continue;
+      ++row_.connections;  // It ends with the others.
+      break;
+    }
+    place(std::move(*stream), server, {}, true);
+  }
+}
+
+void Reception::take_from(const Passage& passage) {
+  const bool is_intake = &passage != &commons_.hand_over;
+  while (wait_readable(passage.exit()) || sleep(retry_interval)) {
+    Result<Parcel> parcel = passage.take();
+    for (; parcel; parcel = passage.take()) {
+      const auto server = std::ranges::find_if(commons_.blueprint.servers, [&](const Server& one) {
+        return one.listener == parcel->listener && one.type == SOCK_STREAM;
+      });
+      Result<Stream> stream = Stream::adopt(parcel->socket.get());
+      if (stream) (void)parcel->socket.release();
+      const bool can_serve =
+          stream && server != commons_.blueprint.servers.end() && (server->protocol || parcel->input.empty());
+      if (can_serve) ++row_.connections;
+      if (is_intake) --row_.arriving;
+      if (can_serve) place(std::move(*stream), *server, parcel->input, !is_intake);
+    }
+    if (parcel.error() == Errc::empty) continue;
+    troubles_.print("connections have to wait: {}", parcel.error());
+    (void)sleep(retry_interval);
+  }
+}
+
+void Reception::place(Stream stream, const Server& server, std::string_view input, bool may_pass_on) {
+  if (const std::size_t home = may_pass_on ? commons_.board.best_home(worker_) : worker_; home != worker_) {
+    WorkerRow& other = commons_.board.rows()[home];
+    ++other.arriving;
+    if (commons_.intakes[home].put(stream.fd(), server.listener, input)) {
+      --row_.connections;
+      return;
+    }
+    --other.arriving;
+  }
+  try {
+    serve(std::move(stream), server, input);
+  } catch (const std::exception& error) {
+    --row_.connections;
+    troubles_.print("a connection was dropped: {}", error.what());
+  }
+}
+
+void Reception::serve(Stream stream, const Server& server, std::string_view input) {
+  if (server.protocol) {
+    boost::intrusive_ptr<Connection> connection(
+        new Connection(dispatcher_, *server.protocol, *this, server.listener));
+    connection->open(std::move(stream), input).value();
+    return connections_.push_back(*connection.detach());
+  }
+  auto own = [this, &server, stream = std::move(stream)]() mutable {
+    try {
+      server.own_connection(stream);
+    } catch (...) {
+      dispatcher_->failures.print("the handler threw: {}", exception_text());
+    }
+    --row_.connections;
+  };
+  owners_.spawn(std::move(own), {.name = "connection"}).value();
+}
+
+void Reception::on_gone(Connection& connection, std::optional<Parcel> moved) {
+  const boost::intrusive_ptr<Connection> last(&connection, false);
+  connection.Hook<ConnectionOwner>::unlink();
+  --row_.connections;
+  if (moved) leavers_.push_back(std::move(*moved));
+}
+
+void Reception::send_leavers() {
+  for (; !leavers_.empty(); leavers_.pop_front()) {
+    const Parcel& parcel = leavers_.front();
+    const Result<void> put = commons_.hand_over.put(parcel.socket.get(), parcel.listener, parcel.input);
+    if (put) continue;
+    if (put.error() != std::errc::resource_unavailable_try_again)
+      troubles_.print("connections have to wait: {}", put.error());
+    return;
+  }
+}
+
+void Reception::for_each_connection(FunctionRef<void(Connection&)> visit) {
+  for (auto next = connections_.begin(); next != connections_.end();) {
+    const boost::intrusive_ptr<Connection> connection(&*next++);
+    visit(*connection);
+  }
+}
+
+void Reception::check_times() {
+  for_each_connection([time = now()](Connection& connection) { connection.check_time(time); });
+}
+
+bool Reception::drain(Ending ending, Deadline deadline) {
+  row_.accepting = false;
+  doors_.cancel_and_join();
+  sockets_.clear();
+  for_each_connection([&](Connection& connection) { connection.drain(ending); });
+  for (TimePoint next_check; true; (void)sleep(drain_interval)) {
+    yield();
+    send_leavers();
+    if (now() >= next_check) {
+      check_times();
+      next_check = now() + linger_interval;
+    }
+    if (connections_.empty() && leavers_.empty() && owners_.size() == 0 && dispatcher_->is_idle())
+      return true;
+    if (deadline.passed() || !check_interrupted()) return false;
+  }
+}
+
+void Reception::close_all() {
+  row_.accepting = false;
+  doors_.cancel_and_join();
+  for_each_connection([](Connection& connection) { connection.close(); });
+  leavers_.clear();
+  owners_.cancel_and_join();
+}
+
+}  // namespace mt::detail::frame

@@ -1,0 +1,174 @@
+#include <sync_frame/internal/worker/worker.h>
+
+#include <micro_thread/net/frame_reader.h>
+#include <micro_thread/sched/current.h>
+#include <micro_thread/sched/timer.h>
+
+#include <ranges>
+
+namespace mt::detail::frame {
+namespace {
+
+thread_local Worker* current_worker = nullptr;
+
+}  // namespace
+
+Worker::Worker(Commons& its_commons, std::size_t its_index)
+    : commons(its_commons),
+      index(its_index),
+      log_scope_(commons.logger, index),
+      dispatcher_(std::make_shared<Dispatcher>(commons.blueprint.config.get(), commons.board, index)) {
+  current_worker = this;
+}
+
+Worker::~Worker() {
+  clean_up();
+  while (!states.empty()) {
+    const std::shared_ptr<void> last = std::move(states.back());
+    states.pop_back();
+  }
+  current_worker = nullptr;
+}
+
+Worker& Worker::current() {
+  if (current_worker == nullptr)
+    throw BadResult(Error(Errc::wrong_scheduler, "find the worker").with_reason("the caller runs on none"));
+  return *current_worker;
+}
+
+bool Worker::run(Stream control) {
+  std::string failure;
+  try {
+    start();
+  } catch (...) {
+    failure = fmt::format("worker {} cannot start: {}", index, exception_text());
+  }
+  if (!control.write_all(framing::u32_be().encode(failure).value()) || !failure.empty()) return false;
+  stop(obey(control));
+  return true;
+}
+
+void Worker::start() {
+  const Config& config = *dispatcher_->config;
+  reception_.emplace(commons, index, dispatcher_);
+  if (config.processes) {
+    commons.logger->start_thread();
+    for (ServerSocket& inherited : commons.sockets)
+      inherited.fd.reset();  // So that a stop really closes them.
+  }
+  for (const ProcessMailbox& mailbox : commons.mailboxes) senders.push_back(mailbox.open_sender().value());
+  own_.spawn([this] { beat(); }, {.name = "heartbeat"}).value();
+  const DeadlineScope budget(config.timeouts.start);
+  for (const auto& step : commons.blueprint.start_steps) states.push_back(step());
+  if (commons.mailboxes.empty()) return;
+  auto reader = [this, receiver = commons.mailboxes[index].open_receiver().value()]() mutable {
+    read_mail(receiver);
+  };
+  mail_.spawn(std::move(reader), {.name = "mailbox"}).value();
+}
+
+Ending Worker::obey(Stream& control) {
+  FrameReader orders(control, framing::u32_be());
+  while (const Result<std::string_view> frame = orders.next()) {
+    const std::string_view order = framing::u32_be().body(*frame);
+    switch (static_cast<Order>(order.front())) {
+      case Order::configure: configure(order.substr(1)); break;
+      case Order::reopen_log: reopen_log(); break;
+      case Order::serve: open(); break;
+      case Order::stop: return Ending::close;
+      case Order::retire: return Ending::hand_over;
+    }
+  }
+  return Ending::close;
+}
+
+void Worker::open() {
+  users_
+      .spawn([dispatcher = dispatcher_] { dispatcher->run(); },
+             {.name = "dispatcher", .stack_size = roomy_stack})
+      .value();
+  reception_->open();
+  for (const auto& timer : commons.blueprint.timers) {
+    const auto tick = [this, &timer] {
+      const Timer ticking =
+          every(timer.first, [&] { guarded("a timer", timer.second); }, {.name = "timer"}).value();
+      (void)sleep_until(Deadline::never());
+    };
+    users_.spawn(tick).value();
+  }
+}
+
+void Worker::configure(std::string_view text) {
+  Blueprint& blueprint = commons.blueprint;
+  if (const std::shared_ptr<const Config> running = dispatcher_->config; running->processes) {
+    const auto config =
+        std::make_shared<const Config>(blueprint.schema, blueprint.flags, std::string(text), running.get());
+    blueprint.config.set(config);
+  }
+  dispatcher_->config = blueprint.config.get();
+  reopen_log();
+  const DeadlineScope budget(dispatcher_->config->timeouts.start);
+  for (const auto& step : blueprint.reload_steps) guarded("on_reload", step);
+}
+
+void Worker::reopen_log() {
+  const Config& config = *dispatcher_->config;
+  if (config.processes) guarded("reopening the log", [&] { commons.logger->configure(config); });
+}
+
+void Worker::stop(Ending ending) {
+  stopping.set();
+  const auto timeouts = dispatcher_->config->timeouts;
+  const Deadline drained = timeouts.drain;
+  if (!reception_->drain(ending, drained)) {
+    const WorkerRow& row = commons.board.rows()[index];
+    log::warn("timeouts.drain is over: cutting off {} requests and {} connections", row.in_flight.get(),
+              row.connections.load());
+  }
+  // The requests that other workers are finishing may still call this one.
+  const auto is_draining = [](const WorkerRow& row) { return !row.accepting && row.in_flight.get() != 0; };
+  while (!senders.empty() && std::ranges::any_of(commons.board.rows(), is_draining) && !drained.passed()) {
+    if (!sleep(std::chrono::milliseconds(2))) break;
+  }
+  const Shield budget(timeouts.stop);
+  clean_up();
+  for (const auto& step : commons.blueprint.stop_steps | std::views::reverse) guarded("on_stop", step);
+}
+
+void Worker::clean_up() {
+  if (reception_) reception_->close_all();
+  users_.cancel_and_join();
+  dispatcher_->stop();
+  mail_.cancel_and_join();
+}
+
+void Worker::beat() {
+  while (true) {
+    const auto timeouts = dispatcher_->config->timeouts;
+    commons.board.rows()[index].last_beat = now();
+    reception_->check_times();
+    const Duration shortest = std::min({timeouts.idle, timeouts.read, timeouts.write, timeouts.hang});
+    if (!sleep(std::min(WorkerRow::beat_period, shortest / 4))) return;
+  }
+}
+
+void Worker::read_mail(ProcessReceiver& receiver) {
+  while (Result<ProcessMessage> message = receiver.receive()) {
+    const DeadlineScope budget(
+        std::min<Deadline>(message->deadline(), dispatcher_->config->timeouts.request));
+    guarded("on_message", [&] {
+      const Buffer reply = (*commons.blueprint.on_message)(message->bytes()).value();
+      if (message->wants_reply()) message->reply(reply).value();
+    });
+  }
+}
+
+void Worker::guarded(const char* what, const std::function<void()>& function) {
+  try {
+    function();
+  } catch (...) {
+    dispatcher_->failures.print("{} failed: {}", what, exception_text());
+  }
+}
+
+}  // namespace mt::detail::frame

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sync_frame/internal/worker/reception.h>
+
+namespace mt::detail::frame {
+
+/// The stack of the frame's own micro-threads that run parsers, forks and the user's start and stop
+/// functions.
+inline constexpr std::size_t roomy_stack = std::size_t{1} << 20U;
+
+/// One worker's life, on the calling scheduler: start, serve as the master orders, drain and stop.
+class Worker {
+ public:
+  Worker(Commons& its_commons, std::size_t its_index);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker();
+
+  /// Returns false if it could not start.
+  [[nodiscard]] bool run(Stream control);
+
+  /// Throws BadResult outside a worker.
+  [[nodiscard]] static Worker& current();
+
+  Commons& commons;
+  const std::size_t index;
+  std::vector<std::shared_ptr<void>> states;
+  std::vector<ProcessSender> senders;
+  Event stopping;
+
+ private:
+  void start();
+  [[nodiscard]] Ending obey(Stream& control);
+  void open();
+  void configure(std::string_view text);
+  void reopen_log();
+  void stop(Ending ending);
+  void clean_up();
+  void beat();
+  void read_mail(ProcessReceiver& receiver);
+  void guarded(const char* what, const std::function<void()>& function);
+
+  LogScope log_scope_;
+  std::shared_ptr<Dispatcher> dispatcher_;
+  std::optional<Reception> reception_;
+  TaskSet users_;  // What runs the user's functions outside requests.
+  TaskSet mail_;
+  TaskSet own_;
+};
+
+}  // namespace mt::detail::frame
