@@ -42,6 +42,7 @@ Master::Master(Blueprint& blueprint, std::shared_ptr<Logger> logger, Inheritance
 bool Master::work(std::size_t index) {
   UniqueFd control = posts_[index].line->take_workers_end();
   if (first_config_->processes) {
+    held_.clear();  // Or their clients would never see them closed.
     // Or the master would not see a sibling's death at its start.
     for (Post& post : posts_) {
       if (post.line) post.line->take_workers_end().reset();
@@ -113,18 +114,26 @@ void Master::reload() {
 }
 
 bool Master::stop(Order how) {
-  phase_ = Phase::stopping;
+  const bool has_served = std::exchange(phase_, Phase::stopping) != Phase::starting;
   how_to_stop_ = how;
   stopping_.set();
+  if (has_served) start_minding_hand_over();  // Before that, the hand-over may be a predecessor's.
+  // For all before any has its order, or the first to finish would take the others to be done.
+  for (std::size_t index = 0; index < posts_.size(); ++index) {
+    const std::optional<ControlLine>& line = posts_[index].line;
+    if (line && line->has_started()) commons_.board.rows()[index].draining = true;
+  }
   for (std::size_t index = 0; crew_ && index < posts_.size(); ++index) {
     std::optional<ControlLine>& line = posts_[index].line;
     if (line && line->has_started()) line->order(how);
     if (line && !line->has_started()) crew_->kill(index);
   }
   const auto timeouts = commons_.blueprint.config.get()->timeouts;
-  const Deadline deadline = timeouts.drain + timeouts.stop + 1s;
-  if (std::ranges::all_of(posts_, [](const Post& post) { return !post.line || post.line->has_started(); })) {
-    for (ServerSocket& socket : commons_.sockets) socket.fd.reset();  // No worker is still to take its own.
+  const Deadline deadline = (has_served ? timeouts.drain : Duration()) + timeouts.stop + 1s;
+  // A thread that is starting may have yet to take its own.
+  const auto may_need_sockets = [](const Post& post) { return post.line && !post.line->has_started(); };
+  if (first_config_->processes || std::ranges::none_of(posts_, may_need_sockets)) {
+    for (ServerSocket& socket : commons_.sockets) socket.fd.reset();
   }
 
   const bool in_time = supervisors_.wait(deadline).has_value();
@@ -134,7 +143,7 @@ bool Master::stop(Order how) {
     crew_->kill(index);
   }
   for (std::size_t index = 0; how == Order::retire && index < posts_.size(); ++index) {
-    while (!rescue_connections(index) && !deadline.passed() && sleep(2ms)) {
+    while ((!rescue_connections(index) || !held_.empty()) && !deadline.passed() && sleep(2ms)) {
     }
   }
   return in_time;

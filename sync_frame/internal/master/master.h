@@ -6,6 +6,8 @@
 #include <sync_frame/internal/master/crew.h>
 #include <sync_frame/internal/master/sockets.h>
 
+#include <deque>
+
 namespace mt::detail::frame {
 
 /// What the process was started with.
@@ -58,6 +60,8 @@ class Master {
   void check_health(std::size_t index, const Config& config);
   /// False if some connection is still in the intake.
   bool rescue_connections(std::size_t index);
+  void start_minding_hand_over();
+  void mind_hand_over();
 
   Commons commons_;
   const std::shared_ptr<const Config> first_config_;
@@ -66,11 +70,13 @@ class Master {
   Order how_to_stop_ = Order::stop;
   std::uint64_t reloads_ = 0;
   std::string start_failure_;
+  std::deque<Parcel> held_;  // From the hand-over, until some worker can take them.
   Event reported_;
   Event stopping_;
   std::unique_ptr<Crew> crew_;
   TaskSet supervisors_;
   TaskSet watcher_;
+  TaskSet minder_;
 };
 
 }  // namespace mt::detail::frame

@@ -34,6 +34,12 @@ std::string working_folder() {
              : std::filesystem::current_path();
 }
 
+void report_failure(const Blueprint& blueprint, std::optional<Predecessor>& predecessor,
+                    std::string_view why) {
+  if (predecessor) return predecessor->report(why);
+  fmt::print(stderr, "{}: {}\n", std::filesystem::path(blueprint.arguments.front()).filename().string(), why);
+}
+
 class Standalone {
  public:
   Standalone(Blueprint& blueprint, std::optional<Predecessor>& predecessor)
@@ -49,19 +55,18 @@ class Standalone {
     Task<> starting = spawn([this] { start(); }, {.name = "start", .stack_size = roomy_stack}).value();
     const Task<> signals =
         spawn([&] { obey_signals(starting); }, {.name = "signals", .stack_size = roomy_stack}).value();
-    std::exception_ptr failure;
+    bool failed = false;
     try {
       starting.join();
       over_.wait().value();
     } catch (...) {
-      if (!over_.is_set()) failure = std::current_exception();
+      failed = !over_.is_set();
+      if (failed) report_failure(blueprint_, predecessor_, exception_text());  // The stop may never return.
     }
     over_.set();
     upgrade_.cancel_and_join();
 
-    const bool in_time = stop();
-    if (failure) std::rethrow_exception(failure);
-    return in_time ? 0 : 1;
+    return stop() && !failed ? 0 : 1;
   }
 
  private:
@@ -92,7 +97,7 @@ class Standalone {
     while (const Result<Signal> signal = next_signal()) {
       const bool says_stop = signal->number == SIGTERM || signal->number == SIGINT;
       if (signal->receiver != ::getpid()) {
-        if (says_stop) master_->replace(signal->receiver);
+        if (says_stop) replace_soon(signal->receiver);
       } else if (says_stop) {
         over_.set();
         if (!serving_.is_set()) starting.cancel();
@@ -104,6 +109,14 @@ class Standalone {
         upgrade_.spawn([this] { upgrade(); }, {.name = "upgrade"}).value();
       }
     }
+  }
+
+  // A signal to the whole process group reaches the workers first, and the master's own must win.
+  void replace_soon(pid_t worker) {
+    const auto replace = [this, worker] {
+      if (over_.wait(std::chrono::milliseconds(50)).failed_with(Errc::timed_out)) master_->replace(worker);
+    };
+    replacements_.spawn(replace, {.name = "replace"}).value();
   }
 
   void reload() {
@@ -148,6 +161,7 @@ class Standalone {
   Event over_;
   bool succeeded_ = false;
   TaskSet upgrade_;
+  TaskSet replacements_;
 };
 
 int serve(Blueprint& blueprint, std::optional<Predecessor>& predecessor) {
@@ -178,12 +192,7 @@ int serve(Blueprint& blueprint, std::optional<Predecessor>& predecessor) {
 int run_standalone(Blueprint& blueprint) {
   std::optional<Predecessor> predecessor;
   const auto fail = [&](const std::exception& error, int code) {
-    if (predecessor) {
-      predecessor->report(error.what());
-    } else {
-      fmt::print(stderr, "{}: {}\n", std::filesystem::path(blueprint.arguments.front()).filename().string(),
-                 error.what());
-    }
+    report_failure(blueprint, predecessor, error.what());
     return code;
   };
   try {

@@ -27,6 +27,8 @@ void Master::supervise(std::size_t index) {
     post.line.reset();
     WorkerRow& row = commons_.board.rows()[index];
     row.accepting = false;
+    row.draining = false;
+    row.intake_in_use = false;
     row.connections = 0;
     row.in_flight.set(0);
 
@@ -96,6 +98,7 @@ void Master::replace(pid_t pid) {
     if (!post.line || crew_->pid(index) != pid || post.replaced_at) continue;
     post.replaced_at = now();
     post.line->order(Order::retire);
+    start_minding_hand_over();
   }
 }
 
@@ -127,19 +130,6 @@ void Master::check_health(std::size_t index, const Config& config) {
                config.processes ? "; killing it" : "");
     if (config.processes) crew_->kill(index);
   }
-}
-
-// Connections that were passed to a worker which is dead, stuck or leaving go to whichever can serve.
-bool Master::rescue_connections(std::size_t index) {
-  while (commons_.hand_over.has_room()) {
-    const Result<Parcel> parcel = commons_.intakes[index].take();
-    if (!parcel) return parcel.error() == Errc::empty;
-    --commons_.board.rows()[index].arriving;
-    if (auto put = commons_.hand_over.put(parcel->socket.get(), parcel->listener, parcel->input); !put) {
-      log::warn("a connection was dropped: {}", put.error());
-    }
-  }
-  return false;
 }
 
 }  // namespace mt::detail::frame

@@ -32,6 +32,8 @@ struct WorkerRow {
   }
 
   alignas(64) std::atomic<bool> accepting{false};
+  std::atomic<bool> draining{false};  ///< Told to stop, and its requests may still call the others.
+  std::atomic<bool> intake_in_use{false};
   std::atomic<TimePoint> last_beat{};
   std::atomic<std::int64_t> connections{0};
   std::atomic<std::int64_t> arriving{0};  ///< Passed to it, and not yet taken.

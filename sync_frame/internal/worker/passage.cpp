@@ -77,8 +77,6 @@ Result<void> Passage::put(int socket, std::string_view listener, std::string_vie
 }
 
 Result<Parcel> Passage::take() const {
-  std::array<char, 256> name{};
-  Envelope envelope(name.data(), name.size());
   // The kernel closes a passed descriptor that it has no number for, so see that two are free.
   if (const std::array<UniqueFd, 2> spare{UniqueFd(::fcntl(exit(), F_DUPFD_CLOEXEC, 0)),
                                           UniqueFd(::fcntl(exit(), F_DUPFD_CLOEXEC, 0))};
@@ -87,7 +85,21 @@ Result<Parcel> Passage::take() const {
     pollfd waiting{exit(), POLLIN, 0};
     return ::poll(&waiting, 1, 0) == 1 ? Error::from_errno(why, step) : Error(Errc::empty, step);
   }
-  const ssize_t size = ::recvmsg(exit(), &envelope.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  return receive(0);
+}
+
+Result<Parcel> Passage::take_in_turn(std::atomic<bool>& in_use) const {
+  if (in_use.exchange(true)) return Error(Errc::empty, step);
+  Result<Parcel> parcel = receive(MSG_PEEK);  // It gets copies of the descriptors, or loses nothing.
+  if (parcel) ::recv(exit(), nullptr, 0, MSG_DONTWAIT);
+  in_use = false;
+  return parcel;
+}
+
+Result<Parcel> Passage::receive(int flags) const {
+  std::array<char, 256> name{};
+  Envelope envelope(name.data(), name.size());
+  const ssize_t size = ::recvmsg(exit(), &envelope.header, flags | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   if (size < 0) return errno == EAGAIN ? Error(Errc::empty, step) : Error::from_errno(errno, step);
 
   std::array<int, 2> descriptors{-1, -1};

@@ -5,6 +5,7 @@
 #include <micro_thread/base/unique_fd.h>
 
 #include <array>
+#include <atomic>
 
 namespace mt::detail::frame {
 
@@ -31,12 +32,17 @@ class Passage {
   [[nodiscard]] Result<void> put(int socket, std::string_view listener, std::string_view input) const;
   /// Fails with `Errc::empty`. With no descriptor to spare it fails too, and leaves the connection inside.
   [[nodiscard]] Result<Parcel> take() const;
+  /// The same, and safe from other threads that use up the descriptors meanwhile. All who take must do it
+  /// this way, with the same `in_use`. While another is at it, the passage counts as empty.
+  [[nodiscard]] Result<Parcel> take_in_turn(std::atomic<bool>& in_use) const;
   [[nodiscard]] bool has_room() const noexcept;
 
   [[nodiscard]] int entrance() const noexcept { return ends_[0].get(); }
   [[nodiscard]] int exit() const noexcept { return ends_[1].get(); }
 
  private:
+  [[nodiscard]] Result<Parcel> receive(int flags) const;
+
   std::array<UniqueFd, 2> ends_;
 };
 

@@ -61,24 +61,29 @@ void Reception::accept_from(UniqueFd fd, const Server& server) {
 }
 
 void Reception::take_from(const Passage& passage) {
-  const bool is_intake = &passage != &commons_.hand_over;
   while (wait_readable(passage.exit()) || sleep(retry_interval)) {
-    Result<Parcel> parcel = passage.take();
-    for (; parcel; parcel = passage.take()) {
-      const auto server = std::ranges::find_if(commons_.blueprint.servers, [&](const Server& one) {
-        return one.listener == parcel->listener && one.type == SOCK_STREAM;
-      });
-      Result<Stream> stream = Stream::adopt(parcel->socket.get());
-      if (stream) (void)parcel->socket.release();
-      const bool can_serve =
-          stream && server != commons_.blueprint.servers.end() && (server->protocol || parcel->input.empty());
-      if (can_serve) ++row_.connections;
-      if (is_intake) --row_.arriving;
-      if (can_serve) place(std::move(*stream), *server, parcel->input, !is_intake);
-    }
-    if (parcel.error() == Errc::empty) continue;
-    troubles_.print("connections have to wait: {}", parcel.error());
+    const Error why = take_all(passage);
+    if (why == Errc::empty) continue;
+    troubles_.print("connections have to wait: {}", why);
     (void)sleep(retry_interval);
+  }
+}
+
+Error Reception::take_all(const Passage& passage) {
+  const bool is_intake = &passage != &commons_.hand_over;
+  while (true) {
+    Result<Parcel> parcel = is_intake ? passage.take_in_turn(row_.intake_in_use) : passage.take();
+    if (!parcel) return parcel.error();
+    const auto server = std::ranges::find_if(commons_.blueprint.servers, [&](const Server& one) {
+      return one.listener == parcel->listener && one.type == SOCK_STREAM;
+    });
+    Result<Stream> stream = Stream::adopt(parcel->socket.get());
+    if (stream) (void)parcel->socket.release();
+    const bool can_serve =
+        stream && server != commons_.blueprint.servers.end() && (server->protocol || parcel->input.empty());
+    if (can_serve) ++row_.connections;
+    if (is_intake) --row_.arriving;
+    if (can_serve) place(std::move(*stream), *server, parcel->input, !is_intake);
   }
 }
 
@@ -151,6 +156,7 @@ bool Reception::drain(Ending ending, Deadline deadline) {
   row_.accepting = false;
   doors_.cancel_and_join();
   sockets_.clear();
+  if (ending == Ending::close) (void)take_all(commons_.intakes[worker_]);  // These were accepted too.
   for_each_connection([&](Connection& connection) { connection.drain(ending); });
   for (TimePoint next_check; true; (void)sleep(drain_interval)) {
     yield();

@@ -22,10 +22,14 @@ class Reception final : ConnectionOwner {
   /// Closes the connections that are left, and cancels and joins the handlers that own one.
   void close_all();
   void check_times();
+  /// Those that it serves, and those that wait to be handed over.
+  [[nodiscard]] std::int64_t connections() const noexcept { return row_.connections + std::ssize(leavers_); }
 
  private:
   void accept_from(UniqueFd fd, const Server& server);
   void take_from(const Passage& passage);
+  /// Returns why it can take no more.
+  [[nodiscard]] Error take_all(const Passage& passage);
   /// The connection must have been counted on the board.
   void place(Stream stream, const Server& server, std::string_view input, bool may_pass_on);
   void serve(Stream stream, const Server& server, std::string_view input);

@@ -107,8 +107,16 @@ void Worker::configure(std::string_view text) {
   }
   dispatcher_->config = blueprint.config.get();
   reopen_log();
-  const DeadlineScope budget(dispatcher_->config->timeouts.start);
-  for (const auto& step : blueprint.reload_steps) guarded("on_reload", step);
+  // Apart from the orders, so that a stop does not wait for the user's functions.
+  if (!blueprint.reload_steps.empty() && reloads_due_++ == 0)
+    users_.spawn([this] { run_reload_steps(); }, {.name = "reload", .stack_size = roomy_stack}).value();
+}
+
+void Worker::run_reload_steps() {
+  for (; reloads_due_ != 0 && check_interrupted(); --reloads_due_) {
+    const DeadlineScope budget(dispatcher_->config->timeouts.start);
+    for (const auto& step : commons.blueprint.reload_steps) guarded("on_reload", step);
+  }
 }
 
 void Worker::reopen_log() {
@@ -120,16 +128,18 @@ void Worker::stop(Ending ending) {
   stopping.set();
   const auto timeouts = dispatcher_->config->timeouts;
   const Deadline drained = timeouts.drain;
+  WorkerRow& row = commons.board.rows()[index];
+  row.draining = true;
   if (!reception_->drain(ending, drained)) {
-    const WorkerRow& row = commons.board.rows()[index];
     log::warn("timeouts.drain is over: cutting off {} requests and {} connections", row.in_flight.get(),
-              row.connections.load());
+              reception_->connections());
   }
   // The requests that other workers are finishing may still call this one.
-  const auto is_draining = [](const WorkerRow& row) { return !row.accepting && row.in_flight.get() != 0; };
-  while (!senders.empty() && std::ranges::any_of(commons.board.rows(), is_draining) && !drained.passed()) {
-    if (!sleep(std::chrono::milliseconds(2))) break;
-  }
+  const auto is_draining = [](const WorkerRow& other) { return other.draining.load(); };
+  do {
+    row.draining = false;  // Each time, as a stop of the whole server sets it anew.
+  } while (!senders.empty() && std::ranges::any_of(commons.board.rows(), is_draining) && !drained.passed() &&
+           sleep(std::chrono::milliseconds(2)));
   const Shield budget(timeouts.stop);
   clean_up();
   for (const auto& step : commons.blueprint.stop_steps | std::views::reverse) guarded("on_stop", step);

@@ -33,6 +33,7 @@ class Worker {
   [[nodiscard]] Ending obey(Stream& control);
   void open();
   void configure(std::string_view text);
+  void run_reload_steps();
   void reopen_log();
   void stop(Ending ending);
   void clean_up();
@@ -43,6 +44,7 @@ class Worker {
   LogScope log_scope_;
   std::shared_ptr<Dispatcher> dispatcher_;
   std::optional<Reception> reception_;
+  std::size_t reloads_due_ = 0;
   TaskSet users_;  // What runs the user's functions outside requests.
   TaskSet mail_;
   TaskSet own_;
