@@ -3,13 +3,17 @@
 find_package(GTest REQUIRED CONFIG)
 include(GoogleTest)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(server_support STATIC child_process.cpp reserved_port.cpp server_kinds.cpp server_process.cpp)
+mt_own_target(server_support)
+target_include_directories(server_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(server_support PUBLIC example_protocols GTest::gmock_main)
+target_compile_definitions(server_support PUBLIC EXAMPLES_DIR="$<TARGET_FILE_DIR:demo>"
+                                          PRIVATE UNPACKED_SERVERS_DIR="${PROJECT_SOURCE_DIR}/build/servers")
+target_compile_options(server_support PUBLIC -O0) # It builds several times faster.
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 mt_add_program(real_servers_test ${sources})
-target_link_libraries(real_servers_test PRIVATE example_protocols GTest::gmock_main)
-target_compile_definitions(real_servers_test PRIVATE
-  EXAMPLES_DIR="$<TARGET_FILE_DIR:demo>"
-  UNPACKED_SERVERS_DIR="${PROJECT_SOURCE_DIR}/build/servers")
-target_compile_options(real_servers_test PRIVATE -O0) # It builds several times faster.
+target_link_libraries(real_servers_test PRIVATE server_support)
 add_dependencies(real_servers_test back_pressure classic_tasks demo frame_loop redis_and_dns)
 
 gtest_discover_tests(real_servers_test TEST_PREFIX servers. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60

@@ -10,7 +10,8 @@
 
 namespace servers {
 
-ChildProcess::ChildProcess(Command command) : output_(std::tmpfile(), std::fclose) {
+ChildProcess::ChildProcess(Command command, const std::function<bool()>& prepare)
+    : output_(std::tmpfile(), std::fclose) {
   if (output_ == nullptr) throw std::system_error(errno, std::system_category(), "tmpfile");
   std::vector<char*> arguments;
   for (std::string& word : command) arguments.push_back(word.data());
@@ -24,7 +25,7 @@ ChildProcess::ChildProcess(Command command) : output_(std::tmpfile(), std::fclos
 
   // The parent may have died before the request to follow it was made.
   if (::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == parent &&
-      ::dup2(output, STDOUT_FILENO) >= 0 && ::dup2(output, STDERR_FILENO) >= 0) {
+      ::dup2(output, STDOUT_FILENO) >= 0 && ::dup2(output, STDERR_FILENO) >= 0 && (!prepare || prepare())) {
     ::execv(arguments.front(), arguments.data());
   }
   std::perror(arguments.front());

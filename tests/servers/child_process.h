@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdio>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,7 +17,8 @@ using Command = std::vector<std::string>;
 /// A running program. It is killed when this is destroyed, or when the thread that started it ends.
 class ChildProcess {
  public:
-  explicit ChildProcess(Command command);
+  /// `prepare` runs in the child, just before the program does. It returns false if it fails.
+  explicit ChildProcess(Command command, const std::function<bool()>& prepare = {});
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess() { kill(); }
@@ -26,6 +28,7 @@ class ChildProcess {
   /// Sends SIGKILL, and waits.
   void kill();
   [[nodiscard]] bool running();
+  [[nodiscard]] pid_t pid() const { return pid_; }
   /// Its standard output and standard error so far.
   [[nodiscard]] std::string output() const;
 

@@ -9,7 +9,6 @@
 #include "eventually.h"
 
 namespace servers {
-namespace {
 
 std::optional<std::string> find_program(std::string_view name) {
   const char* path = std::getenv("PATH");
@@ -21,8 +20,6 @@ std::optional<std::string> find_program(std::string_view name) {
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 ServerProcess::ServerProcess(const ServerKind& kind) : kind_(kind) {
   // A server that also needs the UDP port ends at once if that is taken.
@@ -50,9 +47,9 @@ void ServerProcess::throw_no_answer() const {
       fmt::format("{} does not answer on {}. It wrote:\n{}", kind_.program, address(), process_->output()));
 }
 
-void need_server(const ServerKind& kind) {
-  if (find_program(kind.program)) return;
-  const std::string message = fmt::format("{} was not found; on Debian 12, tools/test gets it", kind.program);
+void need_program(std::string_view name) {
+  if (find_program(name)) return;
+  const std::string message = fmt::format("{} was not found; on Debian 12, tools/test gets it", name);
   if (std::getenv("MT_REQUIRE_SERVERS") != nullptr) FAIL() << message;
   GTEST_SKIP() << message;
 }

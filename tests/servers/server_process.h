@@ -35,8 +35,12 @@ class ServerProcess {
   std::optional<ChildProcess> process_;
 };
 
-/// For a fixture's `SetUp`: if the server is not on this machine, skips the test, or fails it when
+/// Looks among the servers that tools/test unpacked, and then where the system has its programs.
+[[nodiscard]] std::optional<std::string> find_program(std::string_view name);
+
+/// For a fixture's `SetUp`: if the program is not on this machine, skips the test, or fails it when
 /// `MT_REQUIRE_SERVERS` is set.
-void need_server(const ServerKind& kind);
+void need_program(std::string_view name);
+inline void need_server(const ServerKind& kind) { need_program(kind.program); }
 
 }  // namespace servers
