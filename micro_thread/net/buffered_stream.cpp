@@ -41,6 +41,7 @@ class BufferedStream::State final : Socket::IdleWatcher, IoCall::Owner {
     if (sent > out.size() / 2) {
       out = Buffer(out.view().substr(sent));
       sent = 0;
+      start_send();  // If the append throws, the queued call must not point at the old memory.
     }
     out.append(bytes);
     start_send();

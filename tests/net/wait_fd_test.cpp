@@ -5,7 +5,7 @@
 #include "support/peers.h"
 
 MT_VIRTUAL_TEST(WaitFd, WakesEveryWaiterWhoseEventCame) {
-  const UniqueFd fd(::eventfd(0, 0));
+  const mt::UniqueFd fd(::eventfd(0, 0));
   const auto readable = [&] { return mt::wait_readable(fd.get(), 2s); };
   EXPECT_FAILS(readable(), Errc::timed_out);
   const auto [first, second, writer] = mt::exec_all_task(readable, readable, [&] {
@@ -17,9 +17,9 @@ MT_VIRTUAL_TEST(WaitFd, WakesEveryWaiterWhoseEventCame) {
 }
 
 MT_VIRTUAL_TEST(WaitFd, AReusedNumberOwesNothingToTheOldFile) {
-  const UniqueFd old_file(::eventfd(0, 0));
-  const UniqueFd new_file(::eventfd(0, 0));
-  const UniqueFd number(::dup(old_file.get()));
+  const mt::UniqueFd old_file(::eventfd(0, 0));
+  const mt::UniqueFd new_file(::eventfd(0, 0));
+  const mt::UniqueFd number(::dup(old_file.get()));
   auto old_waiter = start([&] { return mt::wait_readable(number.get()); });
   mt::yield();
   ::dup2(new_file.get(), number.get());
@@ -31,7 +31,7 @@ MT_VIRTUAL_TEST(WaitFd, AReusedNumberOwesNothingToTheOldFile) {
 }
 
 MT_TEST(WaitFd, OddDescriptorsGetAnAnswerAtOnce) {
-  const UniqueFd file(::memfd_create("file", 0));
+  const mt::UniqueFd file(::memfd_create("file", 0));
   EXPECT_OK(mt::wait_readable(file.get()));
   EXPECT_FAILS(mt::wait_readable(-1), std::errc::bad_file_descriptor);
   const StreamPair pair;
