@@ -63,6 +63,7 @@ void App::serve_http(std::vector<HttpRoute> routes, std::string listener) {
 }
 
 void App::serve_connections(std::function<void(Stream&)> handler, std::string listener) {
+  if (!handler) throw std::invalid_argument("serve_connections needs a handler");
   add_server(describe(), {.listener = std::move(listener), .own_connection = std::move(handler)});
 }
 

@@ -31,14 +31,15 @@ Flags Flags::parse(const Schema& schema, const std::vector<std::string>& argumen
   parser.add_flag("--check-config", flags.check_config, "Print the settings that would apply, and exit");
   for (const Key& key : schema.keys()) {
     CLI::Option* option = parser.add_option(key.flag())->description(key.help);
-    option->group(group_of(key))->type_name(type_name(key))->default_str(key.show(key.fallback));
+    option->group(group_of(key))->type_name(type_name(key));
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);  // A list keeps all, and the rest the last.
-    if (key.holds<bool>()) option->expected(0, 1);                 // Alone, it means true.
+    if (key.holds<bool>()) option->expected(0, 1)->default_str("true");  // What it means alone.
   }
 
   try {
     parser.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - 1));
   } catch (const CLI::CallForHelp&) {
+    for (const Key& key : schema.keys()) parser.get_option(key.flag())->default_str(key.show(key.fallback));
     flags.help = parser.help();
     return flags;
   } catch (const CLI::ParseError& error) {
@@ -47,7 +48,7 @@ Flags Flags::parse(const Schema& schema, const std::vector<std::string>& argumen
   for (const std::string& extra : parser.remaining()) {
     throw ConfigError(extra.starts_with("--")
                           ? fmt::format("unknown flag {:?}; the nearest is {}", extra,
-                                        schema.nearest(extra.substr(0, extra.find('='))).flag())
+                                        schema.nearest_flag(extra.substr(0, extra.find('='))))
                           : fmt::format("unexpected argument {:?}; see --help", extra));
   }
 

@@ -163,4 +163,14 @@ const Key& Schema::nearest(std::string_view text) const {
   return *std::ranges::min_element(keys_, {}, distance);
 }
 
+std::string Schema::nearest_flag(std::string_view text) const {
+  constexpr std::size_t near_miss = 2;
+  std::string flag = nearest(text).flag();
+  for (const char* other : {"--config", "--check-config", "--help"}) {
+    const std::size_t distance = edit_distance(text, other);
+    if (distance <= near_miss && distance < edit_distance(text, flag)) flag = other;
+  }
+  return flag;
+}
+
 }  // namespace mt::detail::frame

@@ -26,6 +26,8 @@ class Schema {
   [[nodiscard]] bool has_section(std::string_view path) const noexcept;
   /// The key whose path or flag is most like `text`.
   [[nodiscard]] const Key& nearest(std::string_view text) const;
+  /// The same for a flag, counting those that are no key.
+  [[nodiscard]] std::string nearest_flag(std::string_view text) const;
 
  private:
   std::vector<Key> keys_;

@@ -1,5 +1,8 @@
 // The one file that sees Boost.Beast, whose headers are heavy.
 
+// Beast 1.74 wrongly asserts on a last chunk that arrives in pieces, so a client could abort a debug build.
+#define BOOST_DISABLE_ASSERTS
+
 #include <sync_frame/internal/http/parser.h>
 
 #include <sync_frame/internal/http/text.h>
@@ -17,6 +20,12 @@ constexpr std::size_t head_limit = std::size_t{32} * 1024;
 
 std::string_view view(boost::beast::string_view text) noexcept { return {text.data(), text.size()}; }
 
+/// Beast lets a line feed pass inside quotes, where a proxy in front may see the line end.
+void check_chunk_extensions(std::uint64_t /*size*/, boost::beast::string_view extensions,
+                            boost::beast::error_code& error) {
+  if (!is_field_value(view(extensions))) error = http::error::bad_chunk_extension;
+}
+
 std::unique_ptr<Exchange> answered(Buffer reply, bool last) {
   auto exchange = std::make_unique<Exchange>();
   exchange->held = std::move(reply);
@@ -30,13 +39,8 @@ class HttpParser final : public Parser {
   explicit HttpParser(std::size_t body_limit) noexcept : body_limit_(body_limit) {}
 
   Result<std::unique_ptr<Exchange>> next(BufferedStream& stream) override {
-    if (!partial_) stream.consume(stream.input().find_first_not_of("\r\n"));
-    while (!stream.input().empty()) {
-      if (!partial_) partial_ = std::make_unique<Partial>(body_limit_);
-      if (std::unique_ptr<Exchange> exchange = feed(stream)) return exchange;
-      if (partial_->starved) break;
-    }
-    return nullptr;
+    std::unique_ptr<Exchange> exchange = partial_ ? nullptr : read_head(stream);
+    return exchange || !partial_ ? std::move(exchange) : read_body(stream);
   }
 
   bool holds_input() const noexcept override { return partial_ != nullptr; }
@@ -46,44 +50,57 @@ class HttpParser final : public Parser {
   }
 
  private:
-  /// A request that is being read. An idle connection has none.
+  /// A request whose body is being read.
   struct Partial {
     explicit Partial(std::size_t body_limit) {
       beast.header_limit(2 * head_limit);  // Ours is exact, and comes first.
       beast.body_limit(body_limit);
+      beast.on_chunk_header(check_chunk_extensions);
     }
 
     http::request_parser<http::string_body> beast;
-    std::unique_ptr<HttpExchange> exchange;  // Once the head is whole.
-    std::size_t head_size = 0;
-    bool starved = false;
+    std::unique_ptr<HttpExchange> exchange;
   };
 
-  std::unique_ptr<Exchange> feed(BufferedStream& stream) {
-    Partial& partial = *partial_;
-    const std::size_t window = head_limit - (partial.exchange ? 0 : partial.head_size);
-    const std::string_view input = stream.input().substr(0, window);
-    boost::beast::error_code error;
-    const std::size_t used = partial.beast.put(boost::asio::const_buffer(input.data(), input.size()), error);
-    stream.consume(used);
-    if (!partial.exchange) partial.head_size += used;
-
-    partial.starved = error == http::error::need_more;
-    if (partial.starved && input.size() < window) return nullptr;
-    if (partial.starved)
-      return reject(partial.beast.get().target().empty() ? 414 : partial.exchange ? 413 : 431);
-    if (error == http::error::body_limit)
-      return reject(413, fmt::format("the limit is {} bytes", body_limit_));
-    if (error) return reject(400, error.message());
-
-    if (!partial.exchange) {
-      if (std::unique_ptr<Exchange> early = take_head()) return early;
+  /// Beast gets the head only when it is whole, as its verdict on a part depends on how that was split.
+  std::unique_ptr<Exchange> read_head(BufferedStream& stream) {
+    stream.consume(stream.input().find_first_not_of("\r\n"));
+    const std::string_view input = stream.input().substr(0, head_limit);
+    if (input.empty()) return nullptr;
+    head_only_ = input.starts_with("HEAD ");
+    if (!is_token(input.substr(0, 1))) return reject(400, "this is not HTTP");
+    std::size_t end = input.find('\n', std::exchange(scanned_, 0));
+    for (; end != std::string_view::npos; end = input.find('\n', end + 1)) {
+      if (input[end - 1] != '\r') return reject(400, "a line must end with CR LF");
+      if (input[end - 2] != '\n') continue;
+      partial_ = std::make_unique<Partial>(body_limit_);
+      if (const boost::beast::error_code error = feed(stream, end + 1)) return reject(error);
+      return take_head(end + 1);
     }
-    return partial.beast.is_done() ? take_whole() : nullptr;
+    if (input.size() == head_limit) return reject(input.find('\n') == std::string_view::npos ? 414 : 431);
+    scanned_ = input.size();
+    return nullptr;
+  }
+
+  std::unique_ptr<Exchange> read_body(BufferedStream& stream) {
+    while (!partial_->beast.is_done()) {
+      if (stream.input().empty()) return nullptr;
+      const boost::beast::error_code error = feed(stream, head_limit);
+      if (error == http::error::need_more) return stream.input().size() < head_limit ? nullptr : reject(413);
+      if (error) return reject(error);
+    }
+    return take_whole();
+  }
+
+  boost::beast::error_code feed(BufferedStream& stream, std::size_t most) {
+    const std::string_view input = stream.input().substr(0, most);
+    boost::beast::error_code error;
+    stream.consume(partial_->beast.put(boost::asio::const_buffer(input.data(), input.size()), error));
+    return error;
   }
 
   /// Copies the head now, as Beast would later mix trailers into it. Gives what must be said before the body.
-  std::unique_ptr<Exchange> take_head() {
+  std::unique_ptr<Exchange> take_head(std::size_t size) {
     const auto& message = partial_->beast.get();
     const bool http_1_0 = message.version() == 10;
     const std::size_t hosts = message.count(http::field::host);
@@ -105,7 +122,8 @@ class HttpParser final : public Parser {
     request.target = view(message.target());
     for (const auto& field : message)
       request.headers.emplace_back(view(field.name_string()), view(field.value()));
-    exchange.form = {.head_only = request.method == "HEAD", .http_1_0 = http_1_0};
+    exchange.size = size;
+    exchange.form = {.head_only = head_only_, .http_1_0 = http_1_0};
     exchange.last = !partial_->beast.keep_alive();
     // HTTP lets pipelined requests run together only if none of them changes anything.
     exchange.exclusive = request.method != "GET" && request.method != "HEAD" && request.method != "OPTIONS";
@@ -116,16 +134,24 @@ class HttpParser final : public Parser {
   std::unique_ptr<Exchange> take_whole() {
     const std::unique_ptr<Partial> whole = std::move(partial_);
     whole->exchange->request.body = std::move(whole->beast.get().body());
-    whole->exchange->size = whole->head_size + whole->exchange->request.body.size();
+    whole->exchange->size += whole->exchange->request.body.size();
     return std::move(whole->exchange);
   }
 
   std::unique_ptr<Exchange> reject(int status, std::string_view cause = {}) {
     partial_.reset();
-    return answered(serialize(status_response(status, cause), {.closes = true}).value(), true);
+    return answered(
+        serialize(status_response(status, cause), {.head_only = head_only_, .closes = true}).value(), true);
+  }
+
+  std::unique_ptr<Exchange> reject(const boost::beast::error_code& error) {
+    return error == http::error::body_limit ? reject(413, fmt::format("the limit is {} bytes", body_limit_))
+                                            : reject(400, error.message());
   }
 
   std::size_t body_limit_;
+  std::size_t scanned_ = 0;  // The part of the input in which the head does not end.
+  bool head_only_ = false;
   std::unique_ptr<Partial> partial_;
 };
 

@@ -18,11 +18,6 @@ std::string_view date_header() {
   return header;
 }
 
-bool is_field_value(std::string_view value) noexcept {
-  return std::ranges::none_of(
-      value, [](unsigned char byte) { return (byte < ' ' && byte != '\t') || byte == 0x7f; });
-}
-
 bool is_set_by_the_frame(std::string_view name) noexcept {
   return std::ranges::any_of(std::array{"Content-Length", "Transfer-Encoding", "Connection", "Date"},
                              [&](std::string_view own) { return equal_in_any_case(name, own); });

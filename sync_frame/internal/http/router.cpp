@@ -18,7 +18,7 @@ bool is_well_formed(std::string_view pattern) {
     if (part.find_first_of("{}") == std::string_view::npos) continue;
     if (!part.starts_with('{') || !part.ends_with('}') || !is_token(part.substr(1, part.size() - 2)))
       return false;
-    if (part.ends_with(rest_mark) && part.end() != pattern.end()) return false;
+    if (part.ends_with(rest_mark) && (part.end() != pattern.end() || part == "{...}")) return false;
   }
   return true;
 }

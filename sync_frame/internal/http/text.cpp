@@ -23,6 +23,11 @@ bool is_token(std::string_view text) noexcept {
   });
 }
 
+bool is_field_value(std::string_view value) noexcept {
+  return std::ranges::none_of(
+      value, [](unsigned char byte) { return (byte < ' ' && byte != '\t') || byte == 0x7f; });
+}
+
 std::optional<std::string> percent_decode(std::string_view text) {
   std::string decoded;
   for (std::size_t at = 0; at < text.size(); ++at) {

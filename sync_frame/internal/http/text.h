@@ -10,6 +10,9 @@ namespace mt::detail::frame {
 /// Whether it may be a method or a header's name.
 [[nodiscard]] bool is_token(std::string_view text) noexcept;
 
+/// Whether it may be a header's value: it has no control character but tabs.
+[[nodiscard]] bool is_field_value(std::string_view value) noexcept;
+
 /// Undoes `%XX`. None if a `%` is followed by anything else.
 [[nodiscard]] std::optional<std::string> percent_decode(std::string_view text);
 

@@ -16,24 +16,35 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t queued_lines = 4096;
-constexpr std::size_t longest_message = 3000;  // A pipe keeps writes of up to 4,096 bytes in one piece.
+constexpr std::size_t longest_message = 3000;
+constexpr std::size_t longest_quote = 3900;  // A pipe keeps writes of up to 4,096 bytes in one piece.
 constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                             spdlog::level::err};
 
+/// `message` in quotes, cut so that it stays short even with its escapes.
+std::string in_quotes(bool json, std::string_view message) {
+  for (std::size_t kept = longest_message;; kept = kept * 3 / 4) {
+    const std::string text =
+        fmt::format("{}{}", message.substr(0, kept), message.size() > kept ? " [cut]" : "");
+    std::string escaped =
+        json ? nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)
+             : fmt::format("{:?}", text);
+    if (escaped.size() <= longest_quote) return escaped;
+  }
+}
+
 /// The part of a line after its time and level.
 std::string payload(bool json, const LogSource& source, std::string_view message) {
-  const std::string text = fmt::format("{}{}", message.substr(0, longest_message),
-                                       message.size() > longest_message ? " [cut]" : "");
   std::string line;
   if (json) {
     if (source.worker) line += fmt::format(R"("worker":{},)", *source.worker);
     if (source.request) line += fmt::format(R"("request":{},)", *source.request);
-    return line + R"("message":)" +
-           nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    line += R"("message":)";
+  } else {
+    if (source.worker) line += fmt::format("worker={} ", *source.worker);
+    if (source.request) line += fmt::format("request={} ", *source.request);
   }
-  if (source.worker) line += fmt::format("worker={} ", *source.worker);
-  if (source.request) line += fmt::format("request={} ", *source.request);
-  return line + fmt::format("{:?}", text);
+  return line + in_quotes(json, message);
 }
 
 /// Writes each line with one call, so that processes can share the file, and never waits past

@@ -32,16 +32,17 @@ void Connection::on_output() noexcept {
 }
 
 void Connection::on_progress() noexcept {
-  if (held_back_ || phase_ != Phase::serving) dispatcher->schedule(*this);
+  if (held_back_ || phase_ != Phase::serving || !deferred_.empty()) dispatcher->schedule(*this);
   if (room_waiters_ != 0) room_.set();
 }
 
 void Connection::attend() {
   const boost::intrusive_ptr<Origin> kept(this);
   if (stream_->write_error()) return close();
+  if (!deferred_.empty() && !must_wait(deferred_.front())) dispatcher->resume(deferred_);
   try {
     take_requests();
-    if (!wants_requests() && exchanges_.empty() && stream_->unsent() == 0) end();
+    if (stream_ && !wants_requests() && exchanges_.empty() && stream_->unsent() == 0) end();
   } catch (...) {
     dispatcher->failures.print("closing the connection from {}: {}", peer_, exception_text());
     close();
@@ -49,6 +50,7 @@ void Connection::attend() {
 }
 
 bool Connection::wants_requests() const noexcept {
+  if (phase_ == Phase::finishing) return owed_bytes_ != 0 || parser_->holds_input();
   return phase_ == Phase::serving || (phase_ == Phase::moving && parser_->holds_input());
 }
 
@@ -67,18 +69,31 @@ void Connection::take_requests() {
       held_back_ = true;
       return;
     }
-    Result<std::unique_ptr<Exchange>> next = parser_->next(*stream_);
+    Result<std::unique_ptr<Exchange>> next = parse();
     if (!next) {
       dispatcher->bad_clients.print("closing the connection from {}: {}", peer_, next.error());
       phase_ = Phase::closing;
     } else if (*next != nullptr) {
       take(std::move(*next));
-    } else if (stream_->read_error()) {
+    } else if (stream_->read_error() == Errc::end_of_stream) {
       give_up_reading(false);
-    } else {
+    } else if (stream_->read_error()) {
+      return close();  // No reply can reach it, and a kept request would hold it open.
+    } else if (wants_requests()) {
       return stream_->read_more();
     }
   }
+  if (phase_ == Phase::finishing) phase_ = Phase::closing;
+}
+
+Result<std::unique_ptr<Exchange>> Connection::parse() try {
+  const std::size_t before = stream_->input().size();
+  Result<std::unique_ptr<Exchange>> next = parser_->next(*stream_);
+  owed_bytes_ -= std::min(owed_bytes_, before - stream_->input().size());
+  return next;
+} catch (...) {
+  dispatcher->failures.print("the framing threw: {}", exception_text());
+  return Error(Errc::threw, "read a request");
 }
 
 void Connection::take(std::unique_ptr<Exchange> taken) {
@@ -97,7 +112,7 @@ void Connection::take(std::unique_ptr<Exchange> taken) {
 }
 
 bool Connection::is_next(const Exchange& exchange) const noexcept {
-  return !protocol.ordered || &exchanges_.front() == &exchange;
+  return !ordered || &exchanges_.front() == &exchange;
 }
 
 // Held replies do not count against the one that they wait for.
@@ -107,19 +122,28 @@ bool Connection::has_room(const Exchange& exchange) const noexcept {
   return !exchange.exclusive && stream_->unsent() + held_bytes_ < limit;
 }
 
+bool Connection::must_wait(const Exchange& exchange) const noexcept {
+  return stream_ && exchange.place <= last_answered_ && !has_room(exchange);
+}
+
+bool Connection::defer(Exchange& exchange) noexcept {
+  if (deferred_.empty() && !must_wait(exchange)) return false;  // Requests start in their order.
+  deferred_.push_back(exchange);
+  return true;
+}
+
 Result<void> Connection::wait_for_room(Exchange& exchange, Deadline deadline) {
-  while (exchange.place <= last_answered_) {
-    // A client may send and leave, so what it sent still runs.
-    if (!stream_)
-      return exchange.exclusive && !is_next(exchange) ? Error(Errc::closed, "reply") : Result<void>();
-    if (has_room(exchange)) return {};
+  while (must_wait(exchange)) {
     ++room_waiters_;
     room_.reset();
     const Result<void> woken = room_.wait(deadline);
     --room_waiters_;
     if (!woken) return woken.error().with_step("wait for the client to read");
   }
-  return Error(Errc::closed, "reply");
+  // A client may send and leave, so what it sent still runs, unless it would be out of turn.
+  if (exchange.place > last_answered_ || (exchange.exclusive && !is_next(exchange)))
+    return Error(Errc::closed, "reply");
+  return {};
 }
 
 Result<void> Connection::send(Exchange& exchange, Buffer&& bytes) {
@@ -139,7 +163,7 @@ Result<void> Connection::send(Exchange& exchange, Buffer&& bytes) {
 }
 
 void Connection::close_after(Exchange& exchange) {
-  if (protocol.ordered) last_answered_ = std::min(last_answered_, exchange.place);
+  if (ordered) last_answered_ = std::min(last_answered_, exchange.place);
   if (!stream_) return;
   phase_ = Phase::closing;
   on_progress();
@@ -151,7 +175,7 @@ bool Connection::ends_with(const Exchange& exchange) const noexcept {
 
 void Connection::finish(std::unique_ptr<Exchange> finished) noexcept {
   finished->finished = true;
-  if (protocol.ordered) {
+  if (ordered) {
     (void)finished.release();  // NOLINT(bugprone-unused-return-value): the list has it until its turn
     while (!exchanges_.empty()) {
       Exchange& next = exchanges_.front();

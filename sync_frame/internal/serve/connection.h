@@ -29,17 +29,18 @@ class Connection final : public Origin, public Hook<ConnectionOwner>, Chore, Buf
              const std::string& listener);
 
   [[nodiscard]] Result<void> open(Stream stream, std::string_view input);
-  /// Takes no more requests, and ends once those that it has are answered.
+  /// Ends once its requests are answered. If it is to close, those include all that have begun to arrive.
   void drain(Ending ending);
   /// Applies the timeouts. None is early, and each is late by at most two calls.
   void check_time(TimePoint time);
   void close() { leave(std::nullopt); }
 
  private:
-  enum class Phase : std::uint8_t { serving, moving, closing, lingering };
+  enum class Phase : std::uint8_t { serving, moving, finishing, closing, lingering };
   enum class Wait : std::uint8_t { none, idle, read, write, linger };
 
   const Endpoint& peer(const Exchange& /*exchange*/) const noexcept override { return peer_; }
+  bool defer(Exchange& exchange) noexcept override;
   Result<void> wait_for_room(Exchange& exchange, Deadline deadline) override;
   Result<void> send(Exchange& exchange, Buffer&& bytes) override;
   void close_after(Exchange& exchange) override;
@@ -51,6 +52,7 @@ class Connection final : public Origin, public Hook<ConnectionOwner>, Chore, Buf
   void attend() override;
 
   void take_requests();
+  [[nodiscard]] Result<std::unique_ptr<Exchange>> parse();
   void take(std::unique_ptr<Exchange> exchange);
   void forget(std::unique_ptr<Exchange> exchange) noexcept;
   void give_up_reading(bool timed_out);
@@ -62,16 +64,19 @@ class Connection final : public Origin, public Hook<ConnectionOwner>, Chore, Buf
   [[nodiscard]] bool is_full() const noexcept;
   [[nodiscard]] bool is_next(const Exchange& exchange) const noexcept;
   [[nodiscard]] bool has_room(const Exchange& exchange) const noexcept;
+  [[nodiscard]] bool must_wait(const Exchange& exchange) const noexcept;
   [[nodiscard]] bool has_part_of_a_request() const noexcept;
   [[nodiscard]] Wait current_wait() const noexcept;
 
   std::optional<BufferedStream> stream_;  // Empty once it is gone.
   std::unique_ptr<Parser> parser_;
-  HookList<Exchange, Origin>
-      exchanges_;  // In order of arrival. A finished one stays until its replies can go.
+  // In order of arrival. A finished one stays until its replies can go.
+  HookList<Exchange, Origin> exchanges_;
+  HookList<Exchange, Dispatcher> deferred_;  // Those that wait, with no stack, for room to start.
   std::size_t open_ = 0;
   std::size_t input_bytes_ = 0;
   std::size_t held_bytes_ = 0;
+  std::size_t owed_bytes_ = 0;  // While finishing: input that came before the drain, and is not consumed.
   std::uint64_t taken_ = 0;
   std::uint64_t last_answered_ = UINT64_MAX;  // The place after which replies would be misread.
   TimePoint arrival_ = now();
@@ -81,6 +86,7 @@ class Connection final : public Origin, public Hook<ConnectionOwner>, Chore, Buf
   Wait wait_ = Wait::none;
   bool read_progress_ = false;
   bool write_progress_ = false;
+  int undelivered_ = 0;  // What the kernel held for the client at the last check.
   TimePoint waiting_since_;
 
   unsigned room_waiters_ = 0;

@@ -8,20 +8,26 @@
 namespace mt::detail::frame {
 namespace {
 
+/// The bytes in one of the kernel's queues for `stream`: SIOCINQ or SIOCOUTQ.
+int queued(const Stream& stream, unsigned long queue) noexcept {
+  int bytes = 0;
+  return ::ioctl(stream.fd(), queue, &bytes) == 0 ? bytes : 0;
+}
+
 /// Whether a reset could no longer cost the client any of what was sent.
 bool is_delivered(const Stream& stream) noexcept {
-  int unacknowledged = 0;
-  return stream.peer().family() == AF_UNIX || ::ioctl(stream.fd(), SIOCOUTQ, &unacknowledged) != 0 ||
-         unacknowledged == 0;
+  return stream.peer().family() == AF_UNIX || queued(stream, SIOCOUTQ) == 0;
 }
 
 }  // namespace
 
 void Connection::drain(Ending ending) {
   if (phase_ != Phase::serving) return;
-  if (ending == Ending::close) attend();  // For what has been read since the dispatcher last came.
-  if (!stream_ || phase_ != Phase::serving) return;
-  phase_ = ending == Ending::close ? Phase::closing : Phase::moving;
+  phase_ = ending == Ending::close ? Phase::finishing : Phase::moving;
+  if (phase_ == Phase::finishing) {
+    owed_bytes_ = stream_->input().size() + static_cast<std::size_t>(queued(stream_->stream(), SIOCINQ));
+    if (!wants_requests()) phase_ = Phase::closing;
+  }
   dispatcher->schedule(*this);
 }
 
@@ -56,6 +62,7 @@ void Connection::leave(std::optional<Parcel> moved) {
   parser_.reset();
   Chore::unlink();
   room_.set();
+  dispatcher->resume(deferred_);
   owner_.on_gone(*this, std::move(moved));
 }
 
@@ -69,8 +76,12 @@ Connection::Wait Connection::current_wait() const noexcept {
 
 void Connection::check_time(TimePoint time) {
   const bool has_read = std::exchange(read_progress_, false);
-  const bool has_written = std::exchange(write_progress_, false);
+  bool has_written = std::exchange(write_progress_, false);
   const Wait before = std::exchange(wait_, current_wait());
+  if (wait_ == Wait::write) {  // The kernel reports room only once a third of its buffer is free.
+    const int undelivered = queued(stream_->stream(), SIOCOUTQ);
+    has_written = std::exchange(undelivered_, undelivered) != undelivered || has_written;
+  }
   const bool progressed =
       wait_ != Wait::linger &&
       (wait_ == Wait::write ? has_written : has_read || (wait_ == Wait::idle && has_written));

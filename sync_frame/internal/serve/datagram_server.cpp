@@ -46,13 +46,17 @@ class DatagramOrigin final : public Origin {
  public:
   DatagramOrigin(UniqueFd its_socket, std::shared_ptr<Dispatcher> its_dispatcher,
                  const Protocol& its_protocol)
-      : Origin(std::move(its_dispatcher), its_protocol), socket(std::move(its_socket)) {}
+      : Origin(std::move(its_dispatcher), its_protocol),
+        socket(std::make_shared<UniqueFd>(std::move(its_socket))) {
+    dispatcher->close_at_stop(socket);
+  }
 
   const Endpoint& peer(const Exchange& exchange) const noexcept override {
     return static_cast<const DatagramExchange&>(exchange).from;
   }
 
   Result<void> send(Exchange& exchange, Buffer&& bytes) override {
+    if (!*socket) return Error(Errc::closed, "reply");
     auto& request = static_cast<DatagramExchange&>(exchange);
     iovec payload{bytes.data(), bytes.size()};
     const msghdr header{.msg_name = const_cast<sockaddr*>(request.from.data()),
@@ -62,18 +66,19 @@ class DatagramOrigin final : public Origin {
                         .msg_control = request.to.bytes.data(),
                         .msg_controllen = request.to.size,
                         .msg_flags = 0};
-    if (::sendmsg(socket.get(), &header, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) return {};
+    if (::sendmsg(socket->get(), &header, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) return {};
     const int why = errno;
     return (why == EAGAIN ? Error(Errc::full, "reply") : Error::from_errno(why, "reply"))
         .with_peer(request.from.to_string());
   }
 
+  bool defer(Exchange& /*exchange*/) noexcept override { return false; }
   Result<void> wait_for_room(Exchange& /*exchange*/, Deadline /*deadline*/) override { return {}; }
   void close_after(Exchange& /*exchange*/) override {}
   bool ends_with(const Exchange& /*exchange*/) const noexcept override { return false; }
   void finish(std::unique_ptr<Exchange> /*exchange*/) noexcept override {}
 
-  const UniqueFd socket;
+  const std::shared_ptr<UniqueFd> socket;
 };
 
 /// Memory for one `recvmmsg`. Only the pages that datagrams reach are ever touched.
@@ -97,7 +102,7 @@ class Landing {
                                  .msg_flags = 0};
     }
     const int count =
-        ::recvmmsg(origin.socket.get(), headers_.data(), datagrams_per_call, MSG_DONTWAIT, nullptr);
+        ::recvmmsg(origin.socket->get(), headers_.data(), datagrams_per_call, MSG_DONTWAIT, nullptr);
     const TimePoint arrival = now();
     for (std::size_t index = 0; std::cmp_less(index, count); ++index) admit(origin, headers_[index], arrival);
     return std::cmp_equal(count, datagrams_per_call);
@@ -151,7 +156,7 @@ void serve_datagrams(UniqueFd socket, int family, std::shared_ptr<Dispatcher> di
   while (check_interrupted()) {
     bool more = true;
     for (int call = 0; more && call < calls_per_turn; ++call) more = landing->receive(*origin);
-    if (more || !wait_readable(origin->socket.get())) yield();
+    if (more || !wait_readable(origin->socket->get())) yield();
   }
 }
 

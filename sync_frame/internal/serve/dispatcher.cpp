@@ -68,7 +68,7 @@ void Dispatcher::admit(Exchange& exchange) {
   row_.in_flight.add();
   exchange.id = (row_.requests.get() - 1) * workers_ + worker_ + 1;
   exchange.deadline = std::min<Deadline>(exchange.deadline, exchange.arrival + config->timeouts.request);
-  if (row_.in_flight.get() <= config->limits.requests) {
+  if (row_.in_flight.get() - deferred_ <= config->limits.requests) {
     queue_.push_back(exchange);
     return wake();
   }
@@ -78,17 +78,32 @@ void Dispatcher::admit(Exchange& exchange) {
                      .with_limit(config->limits.requests));
 }
 
-void Dispatcher::on_finished() noexcept {
-  if (!stopped_.load(std::memory_order_relaxed)) row_.in_flight.add(-1);
+void Dispatcher::set_deferred(Exchange& exchange, bool deferred) noexcept {
+  if (std::exchange(exchange.deferred, deferred)) --deferred_;
+  if (deferred) ++deferred_;
+}
+
+void Dispatcher::resume(HookList<Exchange, Dispatcher>& deferred) noexcept {
+  queue_.splice(queue_.begin(), deferred);
+  wake();
+}
+
+void Dispatcher::on_finished(Exchange& exchange) noexcept {
+  if (stopped_.load(std::memory_order_relaxed)) return;
+  set_deferred(exchange, false);
+  row_.in_flight.add(-1);
 }
 
 void Dispatcher::serve(Exchange& exchange) {
   const TimePoint time = now();
   if (!batch_began_) batch_began_ = time;
-  if (time - exchange.arrival > config->timeouts.queue || time >= exchange.deadline.time()) {
+  if ((!exchange.deferred && time - exchange.arrival > config->timeouts.queue) ||
+      time >= exchange.deadline.time()) {
     return shed(exchange,
                 Error(Errc::timed_out, "queue a request").with_reason("it waited too long to start"));
   }
+  set_deferred(exchange, exchange.origin->defer(exchange));
+  if (exchange.deferred) return;
   const DeadlineScope budget(exchange.deadline);
   if (auto room = exchange.origin->wait_for_room(exchange, {}); !room) return shed(exchange, room.error());
 
@@ -120,7 +135,9 @@ void Dispatcher::shed(Exchange& exchange, const Error& why) {
 void Dispatcher::refuse(Exchange& exchange, const Error& why) {
   const Protocol& protocol = exchange.origin->protocol;
   try {
-    if (protocol.refuse(exchange, why)) return;
+    // After a reply, the client would take a refusal for the next request's reply.
+    exchange.refused = !(protocol.ordered && exchange.replied) && protocol.refuse(exchange, why);
+    if (exchange.refused) return;
   } catch (...) {
     failures.print("the refusal threw: {}", exception_text());
   }
@@ -134,6 +151,9 @@ void Dispatcher::stop() {
     queue_.pop_front();
   }
   chores_.clear();
+  for (const std::weak_ptr<UniqueFd>& socket : sockets_) {
+    if (const std::shared_ptr<UniqueFd> open = socket.lock()) open->reset();
+  }
   row_.in_flight.set(0);
   stopped_ = true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/unique_fd.h>
 #include <micro_thread/sync/event.h>
 #include <micro_thread/sync/task_set.h>
 #include <sync_frame/internal/log/throttle.h>
@@ -37,7 +38,11 @@ class Dispatcher {
   void schedule(Chore& chore) noexcept;
   /// Queues a request that has its origin and arrival, or refuses it.
   void admit(Exchange& exchange);
-  void on_finished() noexcept;
+  /// Takes back requests that their origin deferred, ahead of its later ones.
+  void resume(HookList<Exchange, Dispatcher>& deferred) noexcept;
+  void on_finished(Exchange& exchange) noexcept;
+  /// Has `stop` close a socket that kept requests would otherwise hold open.
+  void close_at_stop(std::weak_ptr<UniqueFd> socket) { sockets_.push_back(std::move(socket)); }
 
   [[nodiscard]] bool may_be_used_here() const noexcept {
     return std::this_thread::get_id() == thread_ || stopped_.load();
@@ -51,6 +56,7 @@ class Dispatcher {
  private:
   void wake() noexcept;
   void start_batch();
+  void set_deferred(Exchange& exchange, bool deferred) noexcept;
   void serve(Exchange& exchange);
   void shed(Exchange& exchange, const Error& why);
   void refuse(Exchange& exchange, const Error& why);
@@ -63,6 +69,8 @@ class Dispatcher {
 
   HookList<Chore, Chore> chores_;
   HookList<Exchange, Dispatcher> queue_;
+  std::size_t deferred_ = 0;  // Not counted against limits.requests, or deaf clients could use that up.
+  std::vector<std::weak_ptr<UniqueFd>> sockets_;
   std::size_t batch_ = 1;
   std::optional<TimePoint> batch_began_;
   bool asleep_ = false;

@@ -16,6 +16,10 @@ void check_worker(const Exchange& exchange) noexcept {
 
 }  // namespace
 
+detail::frame::Origin::Origin(std::shared_ptr<Dispatcher> its_dispatcher,
+                              const Protocol& its_protocol) noexcept
+    : dispatcher(std::move(its_dispatcher)), protocol(its_protocol), ordered(protocol.ordered) {}
+
 Result<void> Exchange::answer(Buffer&& reply) {
   if (reply.empty()) return {};
   Result<void> sent = origin->send(*this, std::move(reply));
@@ -36,9 +40,9 @@ Request& Request::operator=(Request other) noexcept {
 
 Request::~Request() {
   check_worker(*exchange_);
-  if (--exchange_->handles != 0) return;
+  if (--exchange_->handles != 0 || exchange_->is_waiting()) return;
   const boost::intrusive_ptr<detail::frame::Origin> origin = exchange_->origin;
-  origin->dispatcher->on_finished();
+  origin->dispatcher->on_finished(*exchange_);
   origin->finish(std::unique_ptr<Exchange>(exchange_));
 }
 
@@ -53,6 +57,8 @@ Result<void> Request::reply(std::string_view bytes, Deadline deadline) const {
   const Request kept = *this;  // Another micro-thread may destroy this handle during the wait.
   Exchange& exchange = *exchange_;
   if (auto room = exchange.origin->wait_for_room(exchange, deadline); !room) return room;
+  if (exchange.refused) return Error(Errc::closed, "reply").with_reason("the request has had its refusal");
+  exchange.replied = exchange.replied || !bytes.empty();
   return exchange.origin->send(exchange, Buffer(bytes));
 }
 

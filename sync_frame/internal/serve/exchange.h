@@ -24,14 +24,15 @@ using HookList = boost::intrusive::list<T, boost::intrusive::base_hook<Hook<Tag>
 /// alive.
 class Origin : public boost::intrusive_ref_counter<Origin, boost::thread_unsafe_counter> {
  public:
-  Origin(std::shared_ptr<Dispatcher> its_dispatcher, const Protocol& its_protocol) noexcept
-      : dispatcher(std::move(its_dispatcher)), protocol(its_protocol) {}
+  Origin(std::shared_ptr<Dispatcher> its_dispatcher, const Protocol& its_protocol) noexcept;
   Origin(const Origin&) = delete;
   Origin& operator=(const Origin&) = delete;
   virtual ~Origin() = default;
 
   [[nodiscard]] virtual const Endpoint& peer(const Exchange& exchange) const noexcept = 0;
-  /// Parks until the exchange may start, or add to the output.
+  /// Keeps an exchange that may not start yet, until `Dispatcher::resume`. False if it may.
+  [[nodiscard]] virtual bool defer(Exchange& exchange) noexcept = 0;
+  /// Parks until the exchange may add to the output.
   [[nodiscard]] virtual Result<void> wait_for_room(Exchange& exchange, Deadline deadline) = 0;
   /// Never parks.
   [[nodiscard]] virtual Result<void> send(Exchange& exchange, Buffer&& bytes) = 0;
@@ -42,7 +43,8 @@ class Origin : public boost::intrusive_ref_counter<Origin, boost::thread_unsafe_
   virtual void finish(std::unique_ptr<Exchange> exchange) noexcept = 0;
 
   const std::shared_ptr<Dispatcher> dispatcher;
-  const Protocol& protocol;
+  const Protocol& protocol;  ///< Gone once the App is, which a kept request may outlive.
+  const bool ordered;
 };
 
 /// One request and its replies. Protocols add to it.
@@ -54,6 +56,8 @@ class Exchange : public Hook<Dispatcher>, public Hook<Origin> {
   virtual ~Exchange() = default;
 
   [[nodiscard]] Request handle() noexcept { return Request(*this); }
+  /// Whether it is queued or deferred. That list owns it until it starts.
+  [[nodiscard]] bool is_waiting() const noexcept { return Hook<Dispatcher>::is_linked(); }
   /// Sends what a handler returned. A client that has left is not the handler's failure.
   [[nodiscard]] Result<void> answer(Buffer&& bytes);
 
@@ -72,7 +76,10 @@ class Exchange : public Hook<Dispatcher>, public Hook<Origin> {
   Deadline deadline;
   Buffer held;  ///< Replies that wait for earlier requests' replies.
   unsigned handles = 0;
+  bool deferred = false;  ///< It has had to wait for its client, and has not started since.
   bool started = false;
+  bool replied = false;
+  bool refused = false;
 };
 
 }  // namespace mt::detail::frame
