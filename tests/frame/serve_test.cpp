@@ -67,7 +67,9 @@ MT_TEST(Serve, TheDeadlineCountsFromArrivalAndNotFromTheStart) {
   });
   Client client(app);
   client.send("a\nb\n");
-  EXPECT_EQ(client.line(), client.line());
+  const std::string first = client.line();
+  EXPECT_THAT(first, ContainsRegex("^[0-9]+$"));
+  EXPECT_EQ(client.line(), first);
 }
 
 MT_TEST(Serve, PipelinedRequestsRunTogetherAndAreAnsweredInOrder) {
