@@ -71,6 +71,17 @@ check_programs() {
   done
 }
 
+# has_server_frame INSTALLATION
+has_server_frame() { [[ -n $(installed "$1" 'libmt-sync-frame.*') ]]; }
+
+# check_server shared|static: runs ./server, and checks how it is linked.
+check_server() {
+  local linked=static
+  [[ $(./server) == 'hello from a server' ]] || fail "the server gave the wrong output"
+  if [[ $(ldd server) == *libmt-sync-frame.so* ]]; then linked=shared; fi
+  [[ $linked == "$1" ]] || fail "the server uses a $linked libmt-sync-frame, not a $1 one"
+}
+
 # build_consumer [CMAKE_OPTION...]: builds the project in consumer/, and checks the flags that reach it.
 build_consumer() {
   local command

@@ -13,3 +13,10 @@ read -a cflags <<<"$(pkg-config --cflags mt)" && read -a libs <<<"$(pkg-config -
 "$CXX" -std=c++20 "${cflags[@]}" "$SOURCE_DIR/tests/packaging/consumer/modern.cpp" "${libs[@]}" -o modern
 "$CXX" -std=c++98 "${cflags[@]}" "$SOURCE_DIR/examples/classic/tasks.cpp" "${libs[@]}" -o classic
 check_programs "$1"
+
+if has_server_frame "$1"; then
+  # shellcheck disable=SC2162
+  read -a flags <<<"$(pkg-config --cflags --libs mt-sync-frame)"
+  "$CXX" -std=c++20 "$SOURCE_DIR/tests/packaging/consumer/server.cpp" "${flags[@]}" -o server
+  check_server "$1"
+fi
