@@ -1,6 +1,6 @@
 # All but the command line, for the tests too.
 add_library(load_core STATIC
-  connection.cpp datagram_connection.cpp dispatcher.cpp echo_codec.cpp histogram.cpp http_codec.cpp plan.cpp
+  connection.cpp datagram_connection.cpp dispatcher.cpp echo_codec.cpp http_codec.cpp plan.cpp
   report.cpp run.cpp schedule.cpp stream_connection.cpp tally.cpp worker.cpp)
 mt_own_target(load_core)
 target_include_directories(load_core PUBLIC ${PROJECT_SOURCE_DIR}/tools)

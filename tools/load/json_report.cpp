@@ -8,7 +8,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json latency_of(const Histogram& latency) {
+Json latency_of(const mt::Histogram& latency) {
   if (latency.count() == 0) return nullptr;
   const auto micro = [](mt::Duration span) {
     return std::chrono::duration<double, std::micro>(span).count();

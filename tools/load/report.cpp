@@ -12,7 +12,7 @@ std::string readable(mt::Duration span) {
   return fmt::format("{:.2f} s", microseconds / 1e6);
 }
 
-std::string latency_line(const Histogram& latency) {
+std::string latency_line(const mt::Histogram& latency) {
   if (latency.count() == 0) return "latency: no right reply came\n";
   std::string line =
       fmt::format("latency: min {}, mean {}", readable(latency.min()), readable(latency.mean()));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <load/histogram.h>
+#include <micro_thread/base/histogram.h>
 
 #include <array>
 #include <string>
@@ -34,7 +34,7 @@ class Tally {
   [[nodiscard]] double ok_per_second() const noexcept;
 
   /// Of the right replies, late ones included.
-  Histogram latency;
+  mt::Histogram latency;
   mt::Duration elapsed{};
   std::uint64_t connects = 0;
   std::uint64_t failed_connects = 0;

@@ -1,4 +1,4 @@
-#include <load/histogram.h>
+#include <micro_thread/base/histogram.h>
 #include <rapidcheck.h>
 
 #include "support/test.h"
@@ -8,8 +8,8 @@ TEST(Histogram, MergedHalvesAgreeWithASortedList) {
   const auto samples = rc::gen::nonEmpty(
       rc::gen::container<std::vector<Sample>>(rc::gen::resize(100, rc::gen::arbitrary<Sample>())));
   EXPECT_TRUE(rc::check([&] {
-    load::Histogram histogram;
-    load::Histogram other;
+    mt::Histogram histogram;
+    mt::Histogram other;
     std::vector<std::int64_t> sorted;
     double sum = 0;
     for (const auto& [bits, shift, first] : *samples) {
@@ -28,13 +28,13 @@ TEST(Histogram, MergedHalvesAgreeWithASortedList) {
       const std::int64_t exact = sorted[(((percent * sorted.size()) + 99) / 100) - 1];
       const std::int64_t excess = histogram.percentile(static_cast<double>(percent)).count() - exact;
       RC_ASSERT(excess >= 0);
-      RC_ASSERT(excess <= exact / std::int64_t{load::Histogram::resolution});
+      RC_ASSERT(excess <= exact / std::int64_t{mt::Histogram::resolution});
     }
   }));
 }
 
 TEST(Histogram, TakesTheExtremes) {
-  load::Histogram histogram;
+  mt::Histogram histogram;
   EXPECT_EQ(histogram.min(), 0s);
   EXPECT_EQ(histogram.percentile(50), 0s);
   histogram.record(-1s);

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <micro_thread/base/deadline.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace mt {
+
+/// Counts any number of durations in at most 60 KiB. Every figure of an empty one is zero.
+class Histogram {
+ public:
+  /// Buckets between one power of two and the next.
+  static constexpr std::uint64_t resolution = 128;
+
+  /// A negative duration counts as zero.
+  void record(Duration value);
+  void merge(const Histogram& other);
+
+  [[nodiscard]] std::uint64_t count() const noexcept { return count_; }
+  [[nodiscard]] Duration min() const noexcept { return count_ == 0 ? Duration::zero() : min_; }
+  [[nodiscard]] Duration max() const noexcept { return max_; }
+  [[nodiscard]] Duration mean() const noexcept;
+  /// By nearest rank. It is never too low, and too high by at most one part in `resolution`.
+  [[nodiscard]] Duration percentile(double percent) const noexcept;
+
+ private:
+  std::vector<std::uint64_t> buckets_;
+  std::uint64_t count_ = 0;
+  double sum_ = 0;
+  Duration min_ = Duration::max();
+  Duration max_{};
+};
+
+}  // namespace mt
