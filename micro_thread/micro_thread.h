@@ -6,9 +6,12 @@
 #include <micro_thread/base/deadline.h>
 #include <micro_thread/base/error.h>
 #include <micro_thread/base/function_ref.h>
+#include <micro_thread/base/histogram.h>
 #include <micro_thread/base/log.h>
 #include <micro_thread/base/result.h>
 #include <micro_thread/base/unique_fd.h>
+#include <micro_thread/client/backend.h>
+#include <micro_thread/client/codec.h>
 #include <micro_thread/client/pool.h>
 #include <micro_thread/client/tcp.h>
 #include <micro_thread/client/udp.h>

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <micro_thread/client/internal/backend/shared.h>
+#include <micro_thread/client/internal/backend/transport.h>
+#include <micro_thread/client/internal/backend/try_table.h>
+
+namespace mt::detail {
+
+/// One connection's calls: it numbers their requests, and gives each reply to its own caller. It lives on the
+/// stack of the micro-thread that reads for it.
+class Channel : public Link<Channel> {
+ public:
+  Channel(BackendShared& shared, Replica& replica, std::unique_ptr<Transport> transport);
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel() { unlink(); }
+
+  /// Reads until it is retired and no caller is left, or until it breaks. That fails the calls on it.
+  [[nodiscard]] Result<void> run();
+
+  /// Whether it takes new requests at all, and whether one now.
+  [[nodiscard]] bool is_usable() const noexcept { return !retired_ && !doom_ && !transport_->has_failed(); }
+  [[nodiscard]] bool has_room();
+  void send(Try& one, TimePoint time);
+  void withdraw(Try& one) noexcept;
+  /// A caller has stopped waiting, for no reason but the time.
+  void note_timeout(TimePoint time) noexcept;
+
+  void retire() noexcept;
+  void abort(const Error& why) noexcept;
+
+  [[nodiscard]] const TryTable& table() const noexcept { return table_; }
+  [[nodiscard]] bool has_answered() const noexcept { return answered_; }
+  [[nodiscard]] bool was_used() const noexcept { return written_ != 0; }
+
+ private:
+  [[nodiscard]] Result<void> read();
+  void deliver(std::string_view frame);
+  [[nodiscard]] Result<void> accept_reply(Try& one) const noexcept;
+  [[nodiscard]] Result<std::string_view> stamp(const Try& one, TimePoint time);
+  void fail_all(const Error& why) noexcept;
+
+  BackendShared& shared_;
+  Replica& replica_;
+  MicroThread& reader_;
+  std::unique_ptr<Transport> transport_;
+  TryTable table_;
+  Buffer stamped_;
+  std::uint64_t written_ = 0;
+  bool answered_ = false;
+  bool retired_ = false;
+  std::optional<TimePoint> silent_since_;
+  std::optional<Error> doom_;
+};
+
+/// A request that is not exactly one frame would be answered twice or not at all, and shift others' replies.
+[[nodiscard]] Result<void> check_request(const Codec& codec, std::string_view request);
+
+}  // namespace mt::detail

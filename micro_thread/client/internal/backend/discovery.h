@@ -1,0 +1,43 @@
+#pragma once
+
+#include <micro_thread/client/internal/backend/roster.h>
+#include <micro_thread/sync/event.h>
+
+#include <map>
+
+namespace mt::detail {
+
+/// Keeps a Roster in step with the options' addresses, names and resolver.
+class Discovery {
+ public:
+  Discovery(BackendShared& shared, Roster& roster) noexcept : shared_(shared), roster_(roster) {}
+
+  /// Takes in new options. It needs no scheduler.
+  void reconfigure();
+  /// Starts asking, if there is anything to ask and that is not under way.
+  void start() {
+    if (has_questions_ && !asking_) start_asking();
+  }
+  /// For an empty Roster: waits for the first answers, and fails with the cause if those gave no replica.
+  [[nodiscard]] Result<void> wait_for_replicas(Deadline deadline);
+
+ private:
+  void start_asking();
+  void keep_asking();
+  void ask();
+  void publish();
+
+  BackendShared& shared_;
+  Roster& roster_;
+  /// The last good answer for each name. The resolver's is under "".
+  std::map<std::string, std::vector<Endpoint>> answers_;
+  std::vector<Endpoint> fixed_;
+  bool has_questions_ = false;
+  bool asking_ = false;
+  std::uint64_t version_ = 0;
+  Error last_failure_{Errc::unresolved, "resolve"};
+  Event changed_;
+  Event asked_;
+};
+
+}  // namespace mt::detail

@@ -1,0 +1,57 @@
+#include <micro_thread/client/internal/backend/transport.h>
+
+#include <micro_thread/net/buffered_stream.h>
+#include <micro_thread/sched/internal/scheduler.h>
+
+namespace mt::detail {
+namespace {
+
+class StreamTransport final : public Transport, BufferedStream::Observer {
+ public:
+  explicit StreamTransport(const Framing& framing) noexcept : framing_(framing) {}
+
+  Result<void> open(Stream stream) {
+    return BufferedStream::open(std::move(stream), *this).map([this](BufferedStream opened) {
+      stream_ = std::move(opened);
+    });
+  }
+
+  void write(std::string_view frame) override { stream_->write(frame); }
+  std::size_t unsent() const noexcept override { return stream_->unsent(); }
+  bool has_failed() const noexcept override { return stream_->read_error() || stream_->write_error(); }
+
+  Result<std::string_view> next() override {
+    Result<std::string_view> frame = stream_->next_frame(framing_);
+    if (!frame) return frame.error().with_step("recv");
+    if (!frame->empty()) return frame;
+    if (const std::error_code code = stream_->read_error()) return Error(code, "recv");
+    if (const std::error_code code = stream_->write_error()) return Error(code, "send");
+    stream_->read_more();
+    return frame;
+  }
+
+ private:
+  void on_input() noexcept override { scheduler_.wake(owner_); }
+
+  void on_output() noexcept override {
+    if (wants_room || stream_->write_error()) scheduler_.wake(owner_);
+  }
+
+  Scheduler& scheduler_ = *Scheduler::current();
+  MicroThread& owner_ = scheduler_.running();
+  const Framing& framing_;
+  std::optional<BufferedStream> stream_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Transport>> Transport::open_stream(const Endpoint& peer, const Framing& framing,
+                                                          Deadline deadline) {
+  Result<Stream> stream = connect(peer, deadline);
+  if (!stream) return stream.error();
+  auto transport = std::make_unique<StreamTransport>(framing);
+  if (auto opened = transport->open(std::move(*stream)); !opened) return opened.error();
+  return transport;
+}
+
+}  // namespace mt::detail

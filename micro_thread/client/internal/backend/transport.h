@@ -1,0 +1,41 @@
+#pragma once
+
+#include <micro_thread/client/codec.h>
+#include <micro_thread/net/endpoint.h>
+
+#include <memory>
+
+namespace mt::detail {
+
+/// One open socket, as frames in and out. It belongs to the micro-thread that opened it, and wakes that one
+/// whenever there may be a frame, a failure or more room. Others may write.
+class Transport {
+ public:
+  [[nodiscard]] static Result<std::unique_ptr<Transport>> open_stream(const Endpoint& peer,
+                                                                      const Framing& framing,
+                                                                      Deadline deadline);
+  [[nodiscard]] static Result<std::unique_ptr<Transport>> open_datagrams(const Endpoint& peer);
+
+  /// What fits in a UDP datagram over IPv4.
+  static constexpr std::size_t largest_datagram = 65507;
+
+  Transport() = default;
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  /// It leaves at the end of the round, with the others.
+  virtual void write(std::string_view frame) = 0;
+  [[nodiscard]] virtual std::size_t unsent() const noexcept = 0;
+  /// Whether the loop has seen it fail, though `next` may not have said so yet.
+  [[nodiscard]] virtual bool has_failed() const noexcept = 0;
+
+  /// The next frame, valid until the next call. If it is empty, park until woken or until `wake_by`.
+  [[nodiscard]] virtual Result<std::string_view> next() = 0;
+  [[nodiscard]] virtual TimePoint wake_by() const noexcept { return TimePoint::max(); }
+
+  /// Whether the owner wants to hear of room.
+  bool wants_room = false;
+};
+
+}  // namespace mt::detail
