@@ -1,5 +1,6 @@
 #include <sync_frame/app.h>
 
+#include <sync_frame/internal/config/backend_keys.h>
 #include <sync_frame/internal/http/http_protocol.h>
 #include <sync_frame/internal/master/embedded.h>
 #include <sync_frame/internal/master/standalone.h>
@@ -22,6 +23,12 @@ void add_server(Blueprint& blueprint, Server server) {
   }
   blueprint.schema.add_listener(server.listener);
   blueprint.servers.push_back(std::move(server));
+}
+
+void add_framed_server(Blueprint& blueprint, Codec codec, Handler handler, ServeOptions options) {
+  Server server{options.listener, codec.framing ? SOCK_STREAM : SOCK_DGRAM};
+  server.protocol = framed_protocol(std::move(codec), std::move(handler), std::move(options));
+  add_server(blueprint, std::move(server));
 }
 
 Embedded& started(const std::unique_ptr<Embedded>& embedded) {
@@ -47,15 +54,35 @@ Blueprint& App::describe() {
 }
 
 void App::serve_tcp(Framing framing, Handler handler, ServeOptions options) {
-  std::string listener = options.listener;
-  add_server(describe(), {std::move(listener), SOCK_STREAM,
-                          framed_protocol(std::move(framing), std::move(handler), std::move(options))});
+  add_framed_server(describe(), {.framing = std::move(framing)}, std::move(handler), std::move(options));
 }
 
 void App::serve_udp(Handler handler, ServeOptions options) {
-  std::string listener = options.listener;
-  add_server(describe(), {std::move(listener), SOCK_DGRAM,
-                          framed_protocol(std::nullopt, std::move(handler), std::move(options))});
+  add_framed_server(describe(), {}, std::move(handler), std::move(options));
+}
+
+void App::serve(Codec codec, Handler handler, std::string listener) {
+  if (const Result<void> valid = codec.validate(); !valid)
+    throw std::invalid_argument(valid.error().message());
+  ServeOptions options{.listener = std::move(listener), .ordered = !codec.read_id};
+  if (codec.refusal) {
+    options.refusal = [refusal = codec.refusal](const Request& request, const Error& why) {
+      return refusal(request.bytes(), why);
+    };
+  }
+  add_framed_server(describe(), std::move(codec), std::move(handler), std::move(options));
+}
+
+PerWorker<Backend> App::backend(const std::string& name, const Codec& codec, const BackendOptions& defaults) {
+  add_backend_keys(describe().schema, name, codec, defaults);
+  const auto options = [&live = blueprint_->config, name, defaults] {
+    return backend_options(*live.get(), name, defaults);
+  };
+  const PerWorker<Backend> backend = per_worker([=] { return Backend(codec, options()); });
+  // First, so that the user's own functions find it changed.
+  blueprint_->reload_steps.insert(blueprint_->reload_steps.begin(),
+                                  [=] { backend->configure(options()).value(); });
+  return backend;
 }
 
 void App::serve_http(std::vector<HttpRoute> routes, std::string listener) {

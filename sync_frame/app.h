@@ -1,6 +1,6 @@
 #pragma once
 
-#include <micro_thread/net/framing.h>
+#include <micro_thread/client/backend.h>
 #include <micro_thread/net/stream.h>
 #include <sync_frame/http.h>
 #include <sync_frame/request.h>
@@ -76,6 +76,9 @@ class App {
   void serve_tcp(Framing framing, Handler handler, ServeOptions options = {});
   /// Serves UDP or Unix datagrams. Each is a request, and each reply is a datagram.
   void serve_udp(Handler handler, ServeOptions options = {});
+  /// Serves what a Backend with the same codec sends, as streams or datagrams. If the codec has ids, each
+  /// reply gets its request's, and leaves as it finishes. A request's own timeout shortens its deadline.
+  void serve(Codec codec, Handler handler, std::string listener = "main");
   /// Serves HTTP/1.1. The first route that matches takes the request; with none, it gets 404 or 405.
   void serve_http(std::vector<HttpRoute> routes, std::string listener = "main");
   /// Gives each connection to `handler`, with no deadline, and closes it when that returns. At a stop or an
@@ -105,6 +108,11 @@ class App {
   [[nodiscard]] PerWorker<T> per_worker() {
     return per_worker([] { return T(); });
   }
+
+  /// A Backend in each worker. The config file's `[backends.NAME]` sets its options, and a reload changes
+  /// them.
+  [[nodiscard]] PerWorker<Backend> backend(const std::string& name, const Codec& codec,
+                                           const BackendOptions& defaults = {});
 
   /// Declares `name` in the config file's `[app]` section, and a flag of that name with `-` for `_`.
   template <class T>

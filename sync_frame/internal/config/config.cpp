@@ -17,8 +17,9 @@ Config::Config(const Schema& schema, const Flags& flags, std::string file_text, 
       values_[slot] = running->at(slot);
       held_back.push_back(key.path);
     }
-    const auto* addresses = std::get_if<std::vector<Endpoint>>(&values_[slot]);
-    if (addresses != nullptr && addresses->empty() && key.least > 0) {
+    const bool is_empty = values_[slot] == SettingValue(std::vector<Endpoint>()) ||
+                          values_[slot] == SettingValue(std::vector<std::string>());
+    if (is_empty && key.least > 0) {
       throw ConfigError(
           fmt::format("{} has no address: give {}, or set it in the file", key.path, key.flag()));
     }

@@ -19,9 +19,10 @@ class Config {
                                                           const Config* running = nullptr);
 
   [[nodiscard]] const SettingValue& at(std::size_t slot) const { return values_[slot]; }
+  [[nodiscard]] const SettingValue& at(std::string_view path) const { return at(schema_.find(path).value()); }
   template <class T>
   [[nodiscard]] const T& get(std::string_view path) const {
-    return std::get<T>(at(schema_.find(path).value()));
+    return std::get<T>(at(path));
   }
   /// A config file that sets every key.
   [[nodiscard]] std::string show() const;

@@ -7,7 +7,7 @@ namespace mt::detail::frame {
 namespace {
 
 std::string group_of(const Key& key) {
-  const std::size_t dot = key.path.find('.');
+  const std::size_t dot = key.path.rfind('.');
   return dot == std::string::npos ? "Options" : fmt::format("[{}]", key.path.substr(0, dot));
 }
 

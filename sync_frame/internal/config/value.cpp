@@ -133,13 +133,17 @@ std::string Key::flag() const {
 
 SettingValue Key::parse(const std::vector<std::string>& texts) const {
   if (texts.empty() && least > 0) throw ConfigError("must not be empty");
-  return std::visit(
+  SettingValue parsed = std::visit(
       [&]<class T>(const T&) {
         T value{};
         for (const std::string& text : texts) read(*this, text, value);
         return SettingValue(std::in_place_type<T>, std::move(value));
       },
       fallback);
+  if (const std::string flaw = find_flaw ? find_flaw(parsed) : ""; !flaw.empty()) {
+    throw ConfigError(fmt::format("cannot be {}: {}", show(parsed), flaw));
+  }
+  return parsed;
 }
 
 std::string Key::show(const SettingValue& value) const {

@@ -4,6 +4,7 @@
 
 #include <sync_frame/setting.h>
 
+#include <functional>
 #include <limits>
 #include <stdexcept>
 
@@ -27,6 +28,8 @@ struct Key {
   std::int64_t least = std::numeric_limits<std::int64_t>::min();  ///< A duration's is in nanoseconds.
   std::int64_t most = std::numeric_limits<std::int64_t>::max();
   std::vector<std::string> choices{};
+  /// A further test of a value: it says what is wrong, or nothing.
+  std::function<std::string(const SettingValue&)> find_flaw{};
 
   template <class T>
   [[nodiscard]] bool holds() const noexcept {

@@ -126,6 +126,9 @@ class Landing {
     auto exchange = std::make_unique<DatagramExchange>();
     exchange->bytes.append({static_cast<char*>(header.msg_iov->iov_base), received.msg_len});
     exchange->body = exchange->bytes;
+    if (auto sound = origin.protocol.inspect(*exchange); !sound) {
+      return dispatcher.bad_clients.print("dropping a datagram from {}: {}", from, sound.error());
+    }
     exchange->from = from;
     exchange->to.keep_only_packet_info(header);
     exchange->origin = &origin;

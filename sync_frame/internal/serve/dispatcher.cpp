@@ -67,7 +67,8 @@ void Dispatcher::admit(Exchange& exchange) {
   row_.requests.add();
   row_.in_flight.add();
   exchange.id = (row_.requests.get() - 1) * workers_ + worker_ + 1;
-  exchange.deadline = std::min<Deadline>(exchange.deadline, exchange.arrival + config->timeouts.request);
+  exchange.deadline =
+      exchange.arrival + std::clamp(exchange.time_left, Duration::zero(), config->timeouts.request);
   if (row_.in_flight.get() - deferred_ <= config->limits.requests) {
     queue_.push_back(exchange);
     return wake();

@@ -47,6 +47,7 @@ class Dispatcher {
   [[nodiscard]] bool may_be_used_here() const noexcept {
     return std::this_thread::get_id() == thread_ || stopped_.load();
   }
+  [[nodiscard]] bool has_stopped() const noexcept { return stopped_.load(); }
   [[nodiscard]] bool is_idle() const noexcept { return row_.in_flight.get() == 0; }
 
   std::shared_ptr<const Config> config;

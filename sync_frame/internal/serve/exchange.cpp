@@ -20,9 +20,16 @@ detail::frame::Origin::Origin(std::shared_ptr<Dispatcher> its_dispatcher,
                               const Protocol& its_protocol) noexcept
     : dispatcher(std::move(its_dispatcher)), protocol(its_protocol), ordered(protocol.ordered) {}
 
+Result<void> Exchange::send(Buffer&& reply) {
+  // Once the worker has stopped, the protocol may be gone.
+  Result<void> stamped =
+      origin->dispatcher->has_stopped() ? Error(Errc::closed, "reply") : origin->protocol.stamp(*this, reply);
+  return stamped ? origin->send(*this, std::move(reply)) : stamped;
+}
+
 Result<void> Exchange::answer(Buffer&& reply) {
   if (reply.empty()) return {};
-  Result<void> sent = origin->send(*this, std::move(reply));
+  Result<void> sent = send(std::move(reply));
   return sent.failed_with(Errc::closed) ? Result<void>() : sent;
 }
 
@@ -59,7 +66,7 @@ Result<void> Request::reply(std::string_view bytes, Deadline deadline) const {
   if (auto room = exchange.origin->wait_for_room(exchange, deadline); !room) return room;
   if (exchange.refused) return Error(Errc::closed, "reply").with_reason("the request has had its refusal");
   exchange.replied = exchange.replied || !bytes.empty();
-  return exchange.origin->send(exchange, Buffer(bytes));
+  return exchange.send(Buffer(bytes));
 }
 
 void Request::close_connection() const {

@@ -58,16 +58,18 @@ class Exchange : public Hook<Dispatcher>, public Hook<Origin> {
   [[nodiscard]] Request handle() noexcept { return Request(*this); }
   /// Whether it is queued or deferred. That list owns it until it starts.
   [[nodiscard]] bool is_waiting() const noexcept { return Hook<Dispatcher>::is_linked(); }
+  [[nodiscard]] Result<void> send(Buffer&& reply);
   /// Sends what a handler returned. A client that has left is not the handler's failure.
   [[nodiscard]] Result<void> answer(Buffer&& bytes);
 
   // Set by the protocol.
   Buffer bytes;
   std::string_view body;
-  std::size_t size = 0;    ///< The memory that the request takes.
-  bool exclusive = false;  ///< It must not run beside others of its connection.
-  bool last = false;       ///< No request may follow it.
-  bool finished = false;   ///< From the start, if the protocol has put the answer in `held` by itself.
+  std::size_t size = 0;                  ///< The memory that the request takes.
+  Duration time_left = Duration::max();  ///< If the request says.
+  bool exclusive = false;                ///< It must not run beside others of its connection.
+  bool last = false;                     ///< No request may follow it.
+  bool finished = false;  ///< From the start, if the protocol has put the answer in `held` by itself.
 
   boost::intrusive_ptr<Origin> origin;
   std::uint64_t id = 0;

@@ -5,7 +5,8 @@ namespace {
 
 class FrameParser final : public Parser {
  public:
-  explicit FrameParser(Framing framing) noexcept : framing_(std::move(framing)) {}
+  FrameParser(const Protocol& protocol, Framing framing) noexcept
+      : protocol_(protocol), framing_(std::move(framing)) {}
 
   Result<std::unique_ptr<Exchange>> next(BufferedStream& stream) override {
     const Result<std::string_view> frame = stream.next_frame(framing_);
@@ -15,24 +16,45 @@ class FrameParser final : public Parser {
     exchange->bytes.append(*frame);
     exchange->body = framing_.body(exchange->bytes);
     exchange->size = frame->size();
+    if (auto sound = protocol_.inspect(*exchange); !sound) return sound.error();
     return exchange;
   }
 
  private:
+  const Protocol& protocol_;
   Framing framing_;
 };
 
 class FramedProtocol final : public Protocol {
  public:
-  FramedProtocol(std::optional<Framing> framing, Handler handler, ServeOptions options)
-      : Protocol(framing && options.ordered),
-        framing_(std::move(framing)),
+  FramedProtocol(Codec codec, Handler handler, ServeOptions options)
+      : Protocol(codec.framing && options.ordered),
+        codec_(std::move(codec)),
         handler_(std::move(handler)),
         options_(std::move(options)) {}
 
   std::unique_ptr<Parser> new_parser(const Config& config) const override {
-    return std::make_unique<FrameParser>(
-        framing_->with_limit(std::min(framing_->limit(), config.limits.frame)));
+    const Framing& framing = codec_.request_framing ? *codec_.request_framing : *codec_.framing;
+    return std::make_unique<FrameParser>(*this,
+                                         framing.with_limit(std::min(framing.limit(), config.limits.frame)));
+  }
+
+  Result<void> inspect(Exchange& exchange) const override try {
+    if (codec_.read_id && !codec_.read_id(exchange.bytes))
+      return Error(Errc::bad_frame, "read a request").with_reason("it has no id");
+    if (codec_.read_timeout)
+      exchange.time_left = codec_.read_timeout(exchange.bytes).value_or(Duration::max());
+    return {};
+  } catch (...) {
+    return Error(Errc::bad_frame, "read a request").with_reason("the codec threw");
+  }
+
+  Result<void> stamp(const Exchange& exchange, Buffer& reply) const override {
+    if (!codec_.write_id) return {};
+    if (!codec_.read_id(reply))
+      return Error(Errc::bad_frame, "reply").with_reason("it has no place for an id");
+    codec_.write_id(reply, codec_.read_id(exchange.bytes).value());
+    return {};
   }
 
   Result<void> handle(Exchange& exchange, Request& request) const override {
@@ -48,16 +70,15 @@ class FramedProtocol final : public Protocol {
   }
 
  private:
-  std::optional<Framing> framing_;
+  Codec codec_;
   Handler handler_;
   ServeOptions options_;
 };
 
 }  // namespace
 
-std::unique_ptr<Protocol> framed_protocol(std::optional<Framing> framing, Handler handler,
-                                          ServeOptions options) {
-  return std::make_unique<FramedProtocol>(std::move(framing), std::move(handler), std::move(options));
+std::unique_ptr<Protocol> framed_protocol(Codec codec, Handler handler, ServeOptions options) {
+  return std::make_unique<FramedProtocol>(std::move(codec), std::move(handler), std::move(options));
 }
 
 }  // namespace mt::detail::frame

@@ -5,8 +5,7 @@
 
 namespace mt::detail::frame {
 
-/// Requests that are plain bytes: frames of a stream or, with no framing, datagrams.
-[[nodiscard]] std::unique_ptr<Protocol> framed_protocol(std::optional<Framing> framing, Handler handler,
-                                                        ServeOptions options);
+/// Requests that are plain bytes: frames of a stream or, if the codec has no framing, datagrams.
+[[nodiscard]] std::unique_ptr<Protocol> framed_protocol(Codec codec, Handler handler, ServeOptions options);
 
 }  // namespace mt::detail::frame
