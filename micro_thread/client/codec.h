@@ -17,7 +17,7 @@ struct Codec {
   std::optional<Framing> request_framing{};
 
   /// The id in a request or a reply; none if the frame is too short or has none. Without this and `write_id`,
-  /// replies are matched by their order.
+  /// replies are matched by their order. Of a reply that is past the frame limit, it gets only the start.
   std::function<std::optional<std::uint64_t>(std::string_view frame)> read_id{};
   /// Replaces the id in a frame where `read_id` has found one. Callers leave any id in their requests, and
   /// get that one back in the replies; a handler leaves any in its replies.

@@ -44,7 +44,12 @@ class GroupCall {
     std::optional<Try>& slot = tries_[tries_[0] ? 1 : 0];
     tried_.push_back(&replica);
     const BackendOptions& options = shared_.options;
-    if (options_.idempotent && !hedged_) hedge_at_ = saturating_add(time_, group_.hedge_delay());
+    if (options_.idempotent && !hedged_) {
+      // A call that tests an ejected replica must not fail because that one is still silent.
+      const Duration patience =
+          replica.ejected ? std::min(options.eject_time, (deadline_ - time_) / 2) : Duration::max();
+      hedge_at_ = saturating_add(time_, std::min(patience, group_.hedge_delay()));
+    }
     replica.start(slot.emplace(request_, replica, time_,
                                std::min(deadline_, saturating_add(time_, options.try_timeout))));
   }
@@ -68,8 +73,7 @@ class GroupCall {
   }
 
   void blame(Try& one) noexcept {
-    if (one.channel != nullptr) one.channel->note_timeout(time_);
-    if (!one.hopeless) group_.roster.on_failure(*one.replica, time_);
+    if (!one.blameless) group_.roster.on_failure(*one.replica, time_);
   }
 
   /// Ends a try that has not succeeded, and keeps what there is to say about it.
@@ -91,10 +95,11 @@ class GroupCall {
     for (std::optional<Try>& slot : tries_) {
       if (!slot || !(slot->error || (!slot->done && time_ >= slot->deadline))) continue;
       const bool was_sent = slot->sent;
+      const bool was_in_line = !was_sent && !slot->error;  // Joining the same line again would not help.
       end(slot, false);
       if (hopeless_ || retries_ >= shared_.options.retries || (was_sent && !options_.idempotent)) continue;
       // A request that never left has put no load on anyone.
-      if (Replica* next = another(!was_sent); next != nullptr && (!was_sent || group_.spend())) {
+      if (Replica* next = another(was_in_line); next != nullptr && (!was_sent || group_.spend_on_retry())) {
         ++retries_;
         ++shared_.stats.retries;
         start(*next);
@@ -108,7 +113,7 @@ class GroupCall {
     hedge_at_ = TimePoint::max();
     // On an ordered connection it would only queue behind the first.
     Replica* next = another(shared_.is_ordered());
-    if (next == nullptr || !group_.spend()) return;
+    if (next == nullptr || !group_.spend_on_hedge()) return;
     ++shared_.stats.hedges;
     const std::size_t free_slot = tries_[0] ? 1 : 0;
     start(*next);

@@ -5,7 +5,8 @@
 namespace mt::detail {
 namespace {
 
-// A peer that has vanished never closes its end. This long with timeouts and no reply, it is taken for that.
+// A peer that has vanished never closes its end. With no reply for this long after a caller gave up, the
+// connection is replaced.
 constexpr Duration longest_silence = std::chrono::seconds(5);
 
 TryTable new_table(BackendShared& shared) {
@@ -18,7 +19,7 @@ TryTable new_table(BackendShared& shared) {
 
 }  // namespace
 
-Result<void> check_request(const Codec& codec, std::string_view request) {
+Result<void> check_request(const Codec& codec, std::string_view request) try {
   constexpr const char* step = "check the request";
   if (codec.framing) {
     const Result<std::size_t> length =
@@ -33,6 +34,8 @@ Result<void> check_request(const Codec& codec, std::string_view request) {
     return Error(Errc::bad_frame, step).with_reason("it has no place for an id");
   }
   return {};
+} catch (...) {
+  return Error(Errc::threw, "check the request").with_reason("the codec threw");
 }
 
 Channel::Channel(BackendShared& shared, Replica& replica, std::unique_ptr<Transport> transport)
@@ -68,8 +71,12 @@ Result<void> Channel::read() {
     replica_.send_waiting();
     if (doom_) break;
     if (retired_ && table_.awaited() == 0) return {};
-    if (shared_.scheduler->park(transport_->wake_by(), "read replies") == Wake::cancelled)
-      return Error(Errc::closed, "call");
+    const Wake wake = shared_.scheduler->park(std::min(transport_->wake_by(), silent_at_), "read replies");
+    if (wake == Wake::cancelled) return Error(Errc::closed, "call");
+    if (wake == Wake::timed_out && now() >= silent_at_) {
+      silent_at_ = TimePoint::max();
+      retired_ = true;
+    }
   }
   return *doom_;
 }
@@ -78,19 +85,22 @@ void Channel::deliver(std::string_view frame) {
   const bool ordered = shared_.is_ordered();
   const std::uint64_t number = ordered ? table_.next_answer() : shared_.codec.read_id(frame).value_or(0);
   if (!table_.was_given(number)) {
+    if (ordered) return abort_for_stray();
     ++shared_.stats.unknown_replies;
-    if (ordered)
-      abort(Error(Errc::bad_frame, "recv").with_reason("the peer sent a reply that no request asked for"));
     return;
   }
-  answered_ = true;
-  silent_since_.reset();
+  silent_at_ = TimePoint::max();
   Buffer reply(frame);
   table_.answer_next();
   Try* one = table_.take(number);
   if (one == nullptr) {
     ++shared_.stats.late_replies;
-    return;
+    return note_answer();
+  }
+  if (ordered && !has_left(*one)) {
+    abort_for_stray();
+    one->sent = false;
+    return one->fail(*doom_);
   }
   one->reply = std::move(reply);
   // Here and not in the caller: if the order is lost, no later reply may be handed out.
@@ -100,7 +110,17 @@ void Channel::deliver(std::string_view frame) {
     }
     return one->fail(accepted.error());
   }
+  note_answer();
   one->finish();
+}
+
+void Channel::note_answer() noexcept {
+  if (!std::exchange(answered_, true)) replica_.forget_back_off();
+}
+
+void Channel::abort_for_stray() noexcept {
+  ++shared_.stats.unknown_replies;
+  abort(Error(Errc::bad_frame, "recv").with_reason("the peer sent a reply that no request asked for"));
 }
 
 Result<void> Channel::accept_reply(Try& one) const noexcept try {
@@ -112,6 +132,9 @@ Result<void> Channel::accept_reply(Try& one) const noexcept try {
 }
 
 bool Channel::has_room() {
+  // A caller may run between a read and the reader. The next request must not take those bytes for its reply.
+  if (table_.unanswered() == 0 && shared_.is_ordered() && !doom_ && !transport_->unread().empty())
+    abort_for_stray();
   if (!table_.reserve()) retire();
   transport_->wants_room = transport_->unsent() >= shared_.options.max_buffered;
   return is_usable() && !transport_->wants_room;
@@ -140,7 +163,7 @@ Result<std::string_view> Channel::stamp(const Try& one, TimePoint time) try {
 void Channel::send(Try& one, TimePoint time) {
   const Result<std::string_view> frame = stamp(one, time);
   if (!frame) {
-    one.hopeless = true;
+    one.hopeless = one.blameless = true;
     return one.fail(frame.error());
   }
   transport_->write(*frame);
@@ -153,13 +176,9 @@ void Channel::send(Try& one, TimePoint time) {
 void Channel::withdraw(Try& one) noexcept {
   table_.take(one.number);
   one.channel = nullptr;
-  if (retired_) shared_.scheduler->wake(reader_);
-}
-
-void Channel::note_timeout(TimePoint time) noexcept {
-  if (!silent_since_) silent_since_ = time;
-  if (time - *silent_since_ < longest_silence) return;
-  abort(Error(std::errc::connection_aborted, "recv").with_reason("the peer has been silent for 5 s"));
+  const bool starts_watch = silent_at_ == TimePoint::max();
+  if (starts_watch) silent_at_ = now() + longest_silence;
+  if (retired_ || starts_watch) shared_.scheduler->wake(reader_);
 }
 
 void Channel::retire() noexcept {
@@ -172,12 +191,26 @@ void Channel::abort(const Error& why) noexcept {
   shared_.scheduler->wake(reader_);
 }
 
+// The number of the try whose reply is too large, or 0 if there is no telling.
+std::uint64_t Channel::find_oversized() const noexcept try {
+  const std::string_view start = transport_->unread();
+  if (start.empty()) return 0;
+  const std::uint64_t number =
+      shared_.is_ordered() ? table_.next_answer() : shared_.codec.read_id(start).value_or(0);
+  return table_.was_given(number) ? number : 0;
+} catch (...) {
+  return 0;
+}
+
 void Channel::fail_all(const Error& why) noexcept {
-  const std::uint64_t left = written_ - transport_->unsent();
-  const std::uint64_t culprit = shared_.is_ordered() && why == Errc::too_large ? table_.next_answer() : 0;
+  const std::uint64_t culprit = why == Errc::too_large ? find_oversized() : 0;
+  const bool is_alone = table_.awaited() == 1;
+  // One broken connection is one failure, and none if a replica that works had too much to say.
+  bool excused = culprit != 0 && answered_;
   for (Try* one : std::move(table_).take_all()) {
-    one->sent = one->offset < left;
-    one->hopeless = one->number == culprit;
+    one->sent = has_left(*one);
+    one->hopeless = culprit != 0 ? one->number == culprit : is_alone && why == Errc::too_large;
+    one->blameless = std::exchange(excused, true);
     one->fail(
         culprit == 0 || one->hopeless
             ? why

@@ -23,13 +23,12 @@ class Channel : public Link<Channel> {
   [[nodiscard]] bool has_room();
   void send(Try& one, TimePoint time);
   void withdraw(Try& one) noexcept;
-  /// A caller has stopped waiting, for no reason but the time.
-  void note_timeout(TimePoint time) noexcept;
 
   void retire() noexcept;
   void abort(const Error& why) noexcept;
 
   [[nodiscard]] const TryTable& table() const noexcept { return table_; }
+  /// Whether a reply has come that the codec did not reject.
   [[nodiscard]] bool has_answered() const noexcept { return answered_; }
   [[nodiscard]] bool was_used() const noexcept { return written_ != 0; }
 
@@ -38,6 +37,12 @@ class Channel : public Link<Channel> {
   void deliver(std::string_view frame);
   [[nodiscard]] Result<void> accept_reply(Try& one) const noexcept;
   [[nodiscard]] Result<std::string_view> stamp(const Try& one, TimePoint time);
+  void note_answer() noexcept;
+  void abort_for_stray() noexcept;
+  [[nodiscard]] bool has_left(const Try& one) const noexcept {
+    return one.offset < written_ - transport_->unsent();
+  }
+  [[nodiscard]] std::uint64_t find_oversized() const noexcept;
   void fail_all(const Error& why) noexcept;
 
   BackendShared& shared_;
@@ -49,7 +54,7 @@ class Channel : public Link<Channel> {
   std::uint64_t written_ = 0;
   bool answered_ = false;
   bool retired_ = false;
-  std::optional<TimePoint> silent_since_;
+  TimePoint silent_at_ = TimePoint::max();  // When it retires, unless a reply comes first.
   std::optional<Error> doom_;
 };
 

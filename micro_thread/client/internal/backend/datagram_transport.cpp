@@ -2,7 +2,8 @@
 
 #include <micro_thread/client/internal/connection.h>
 
-#include <deque>
+#include <span>
+#include <vector>
 
 namespace mt::detail {
 namespace {
@@ -68,33 +69,38 @@ class DatagramTransport final : public Transport, Socket::IdleWatcher, RoundHook
   void on_round_end() noexcept override {
     const bool was_blocked = std::exchange(blocked_, false);
     const std::size_t before = unsent_;
-    while (!outgoing_.empty() && !blocked_ && send_error_ == 0) send_some();
+    std::span<Buffer> rest = outgoing_;
+    while (!rest.empty() && !blocked_ && send_error_ == 0) rest = rest.subspan(send_some(rest));
+    outgoing_.erase(outgoing_.begin(), outgoing_.end() - std::ssize(rest));
     if ((blocked_ && !was_blocked) || send_error_ != 0 || (wants_room && unsent_ < before))
       scheduler_.wake(owner_);
   }
 
-  void send_some() noexcept {
-    const std::size_t count = std::min(outgoing_.size(), writes_per_call);
+  /// How many of them left.
+  std::size_t send_some(std::span<Buffer> frames) noexcept {
+    const std::size_t count = std::min(frames.size(), writes_per_call);
     std::array<iovec, writes_per_call> bytes;
     std::array<mmsghdr, writes_per_call> messages;
     for (std::size_t index = 0; index < count; ++index) {
-      bytes[index] = {outgoing_[index].data(), outgoing_[index].size()};
+      bytes[index] = {frames[index].data(), frames[index].size()};
       messages[index] = {};
       messages[index].msg_hdr.msg_iov = &bytes[index];
       messages[index].msg_hdr.msg_iovlen = 1;
     }
-    int sent =
+    const int sent =
         ::sendmmsg(socket_->fd(), messages.data(), static_cast<unsigned>(count), MSG_DONTWAIT | MSG_NOSIGNAL);
     blocked_ = sent < 0 && (errno == EAGAIN || errno == ENOBUFS);
     if (sent < 0 && !blocked_) send_error_ = errno;
-    for (; sent > 0; --sent, outgoing_.pop_front()) unsent_ -= outgoing_.front().size();
+    const auto gone = static_cast<std::size_t>(std::max(sent, 0));
+    for (const Buffer& frame : frames.first(gone)) unsent_ -= frame.size();
+    return gone;
   }
 
   Scheduler& scheduler_ = *Scheduler::current();
   MicroThread& owner_ = scheduler_.running();
   SocketPointer socket_;
 
-  std::deque<Buffer> outgoing_;
+  std::vector<Buffer> outgoing_;
   std::size_t unsent_ = 0;
   bool blocked_ = false;
   int send_error_ = 0;

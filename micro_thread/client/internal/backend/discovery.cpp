@@ -10,7 +10,7 @@ namespace {
 
 using Addresses = Result<std::vector<Endpoint>>;
 
-// While some name has never had an answer.
+// While some name has never had an answer. It doubles, up to `resolve_every`.
 constexpr Duration eager_interval = std::chrono::milliseconds(250);
 // A short period must not cut off every answer of a slow name server.
 constexpr Duration least_patience = std::chrono::seconds(5);
@@ -40,8 +40,10 @@ void Discovery::reconfigure() {
   has_questions_ = !answers_.empty();
   ++version_;
   changed_.set();
+  if (round_ != nullptr) round_->cancel();
   asked_.reset();
   publish();
+  if (!roster_.replicas().empty()) asked_.set();
 }
 
 // Until a new name has an answer, the replicas that it replaces serve on.
@@ -58,22 +60,32 @@ void Discovery::start_asking() {
 }
 
 void Discovery::keep_asking() {
+  Duration eager = eager_interval;
   while (has_questions_ && check_interrupted()) {
     changed_.reset();
-    ask();
+    ask_in_child();
     const bool lacks_answer =
         std::ranges::any_of(answers_, [](const auto& entry) { return entry.second.empty(); });
-    (void)changed_.wait(
-        std::min(shared_.options.resolve_every, lacks_answer ? eager_interval : Duration::max()));
+    const Duration pause = std::min(shared_.options.resolve_every, lacks_answer ? eager : Duration::max());
+    eager = changed_.wait(pause) ? eager_interval : 2 * std::min(pause, Duration::max() / 2);
   }
   asking_ = false;
   asked_.set();
 }
 
-void Discovery::ask() {
+// So that new options need not wait for the answers to old questions.
+void Discovery::ask_in_child() {
+  Result<Task<>> round = spawn([this, version = version_] { ask(version); }, {.name = "backend resolver"});
+  if (!round) return ask(version_);
+  round_ = &*round;
+  round->join();
+  round_ = nullptr;
+}
+
+void Discovery::ask(std::uint64_t version) {
+  if (version != version_) return;
   std::vector<std::string> names;
   for (const auto& [name, addresses] : answers_) names.push_back(name);
-  const std::uint64_t version = version_;
   const auto resolver = shared_.options.resolver;  // A copy, as new options may come while it waits.
   const DeadlineScope patience(std::max(shared_.options.resolve_every, least_patience));
   exec_all_task(names, [&](const std::string& name) {

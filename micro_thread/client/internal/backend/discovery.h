@@ -1,6 +1,7 @@
 #pragma once
 
 #include <micro_thread/client/internal/backend/roster.h>
+#include <micro_thread/sched/task.h>
 #include <micro_thread/sync/event.h>
 
 #include <map>
@@ -24,7 +25,8 @@ class Discovery {
  private:
   void start_asking();
   void keep_asking();
-  void ask();
+  void ask_in_child();
+  void ask(std::uint64_t version);
   void publish();
 
   BackendShared& shared_;
@@ -36,6 +38,7 @@ class Discovery {
   bool asking_ = false;
   std::uint64_t version_ = 0;
   Error last_failure_{Errc::unresolved, "resolve"};
+  Task<>* round_ = nullptr;  // The questions that are under way.
   Event changed_;
   Event asked_;
 };

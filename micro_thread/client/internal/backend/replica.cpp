@@ -124,14 +124,19 @@ void Replica::keep_channel() {
     }
     if (!check_interrupted() || (dismissed && waiting_.empty())) {
       connecting_ = false;
+      outage_.reset();  // Nothing is left to end it.
       return fail_waiting(Error(Errc::closed, "call"));
     }
     const Result<void> served = use_connection();
-    if (!check_interrupted()) return fail_waiting(Error(Errc::closed, "call"));
+    if (!check_interrupted()) {
+      outage_.reset();
+      return fail_waiting(Error(Errc::closed, "call"));
+    }
     if (served) return send_waiting();
 
     back_off_ = std::clamp(2 * back_off_, first_back_off, longest_back_off);
-    if (usable_channels() != 0 || connecting_) return send_waiting();
+    // One call's oversized reply is no cause for others to fail with.
+    if (usable_channels() != 0 || connecting_ || served.error() == Errc::too_large) return send_waiting();
     outage_ = served.error();
     connecting_ = true;
     fail_waiting(*outage_);
@@ -151,12 +156,11 @@ Result<void> Replica::use_connection() {
   const TimePoint opened = now();
   Channel channel(shared, *this, std::move(*transport));
   channels_.push_back(channel);
-  const Duration earlier_back_off = std::exchange(back_off_, Duration::zero());
   Result<void> ended = channel.run();
-  if (ended || channel.has_answered() || (!channel.was_used() && now() - opened > longest_back_off))
-    return {};
-  back_off_ = earlier_back_off;
-  return ended;
+  const bool was_idle = !channel.was_used() && now() - opened > longest_back_off;
+  if (!ended && !channel.has_answered() && !was_idle) return ended;
+  forget_back_off();
+  return {};
 }
 
 std::size_t Replica::in_flight() noexcept {

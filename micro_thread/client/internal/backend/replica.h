@@ -20,6 +20,8 @@ class Replica : public boost::intrusive_ref_counter<Replica, boost::thread_unsaf
   /// It has left the group. Its connections close as their calls end.
   void dismiss() noexcept;
   void fail_waiting(const Error& why) noexcept;
+  /// A connection has shown that the replica works.
+  void forget_back_off() noexcept { back_off_ = {}; }
 
   /// Whether it has no connection, and the last attempt at one has failed.
   [[nodiscard]] bool is_down() const noexcept { return outage_.has_value(); }

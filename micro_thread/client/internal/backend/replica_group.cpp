@@ -79,8 +79,8 @@ void ReplicaGroup::close() noexcept {
   shared.tasks.cancel_and_join();
 }
 
-bool ReplicaGroup::spend() noexcept {
-  const bool can = tokens_ >= 1;
+bool ReplicaGroup::spend(std::size_t reserve) noexcept {
+  const bool can = tokens_ >= static_cast<double>(reserve + 1);
   if (can) tokens_ -= 1;
   if (!can) ++shared.stats.over_budget;
   return can;
@@ -110,8 +110,7 @@ void ReplicaGroup::probe(Replica& replica) {
   while (!one.done && shared.scheduler->park(one.deadline, "probe") == Wake::ready) {
   }
   if (one.done && !one.error) return roster.on_success(replica);
-  if (one.channel != nullptr) one.channel->note_timeout(now());
-  roster.on_failure(replica, now());
+  if (!one.blameless) roster.on_failure(replica, now());
 }
 
 }  // namespace mt::detail

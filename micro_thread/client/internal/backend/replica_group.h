@@ -19,8 +19,10 @@ class ReplicaGroup : public boost::intrusive_ref_counter<ReplicaGroup, boost::th
   void earn() noexcept {
     tokens_ = std::min(tokens_ + shared.options.budget, static_cast<double>(shared.options.budget_burst));
   }
-  /// For a retry or a hedge.
-  [[nodiscard]] bool spend() noexcept;
+  [[nodiscard]] bool spend_on_retry() noexcept { return spend(0); }
+  /// Half of the savings are kept for retries: without its hedge a call is slow, but without its retry it
+  /// fails.
+  [[nodiscard]] bool spend_on_hedge() noexcept { return spend(shared.options.budget_burst / 2); }
 
   [[nodiscard]] Duration hedge_delay() const noexcept {
     return learnt_delay_.value_or(shared.options.hedge_after);
@@ -35,6 +37,7 @@ class ReplicaGroup : public boost::intrusive_ref_counter<ReplicaGroup, boost::th
   Discovery discovery{shared, roster};
 
  private:
+  [[nodiscard]] bool spend(std::size_t reserve) noexcept;
   void probe(Replica& replica);
 
   std::atomic<Scheduler*> owner_{nullptr};

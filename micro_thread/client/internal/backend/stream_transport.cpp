@@ -18,6 +18,7 @@ class StreamTransport final : public Transport, BufferedStream::Observer {
 
   void write(std::string_view frame) override { stream_->write(frame); }
   std::size_t unsent() const noexcept override { return stream_->unsent(); }
+  std::string_view unread() const noexcept override { return stream_->input(); }
   bool has_failed() const noexcept override { return stream_->read_error() || stream_->write_error(); }
 
   Result<std::string_view> next() override {

@@ -32,6 +32,8 @@ class Transport {
 
   /// The next frame, valid until the next call. If it is empty, park until woken or until `wake_by`.
   [[nodiscard]] virtual Result<std::string_view> next() = 0;
+  /// What a stream has brought that `next` has not given out.
+  [[nodiscard]] virtual std::string_view unread() const noexcept { return {}; }
   [[nodiscard]] virtual TimePoint wake_by() const noexcept { return TimePoint::max(); }
 
   /// Whether the owner wants to hear of room.

@@ -35,7 +35,8 @@ struct Try : Link<Try> {
   std::uint64_t offset = 0;  ///< The bytes written to the channel before it.
   bool sent = false;         ///< Some of it may have left.
   bool done = false;
-  bool hopeless = false;  ///< It failed in a way that another try would too.
+  bool hopeless = false;   ///< It failed in a way that another try would too.
+  bool blameless = false;  ///< Its failure does not count against its replica.
   Buffer reply;
   std::optional<Error> error;
 };
