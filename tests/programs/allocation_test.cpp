@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "backend/text_codec.h"
 #include "support/peers.h"
 
 namespace {
@@ -23,6 +24,12 @@ template <class Server>
 void against(const std::function<void(const mt::Endpoint&)>& body) {
   const Server server;
   mt::offload([&] { mt::run([&] { body(server.address()); }); }).value();
+}
+
+void expect_none_in_a_backend_call(const mt::Codec& codec, const mt::Endpoint& peer) {
+  const mt::Backend backend(codec, {.addresses = {peer.to_string()}, .hedge_after = 1s});
+  const std::string request = text::frame("hi");
+  EXPECT_EQ(allocations_of([&] { backend.call(request, 60s, {.idempotent = true}).value(); }), 0);
 }
 
 }  // namespace
@@ -76,4 +83,28 @@ MT_TEST(Allocations, NoneInAMatchedUdpCall) {
                   [&] { mt::udp_sendrcv(peer, "hi", [](std::string_view) { return true; }, 60s).value(); }),
               0);
   });
+}
+
+// On virtual time, as a call that is slower than any before it may widen the histogram.
+MT_VIRTUAL_TEST(Allocations, NoneInABackendCallOnAStream) {
+  mt::Listener listener = mt::listen(abstract_address()).value();
+  const auto echo = start([&] {
+    std::array<char, 100> bytes{};
+    while (auto stream = listener.accept()) {
+      while (const std::size_t size = stream->read_some(bytes).value_or(0))
+        (void)stream->write_all({bytes.data(), size});
+    }
+  });
+  expect_none_in_a_backend_call(text::by_id(), listener.local());
+  expect_none_in_a_backend_call(text::by_order(), listener.local());
+}
+
+MT_VIRTUAL_TEST(Allocations, NoneInABackendCallByDatagram) {
+  mt::DatagramSocket socket = mt::bind_datagram(abstract_address()).value();
+  const auto echo = start([&] {
+    std::array<char, 100> bytes{};
+    while (const auto datagram = socket.receive(bytes))
+      (void)socket.send_to(datagram->from, {bytes.data(), datagram->size});
+  });
+  expect_none_in_a_backend_call(text::datagrams(), socket.local());
 }
