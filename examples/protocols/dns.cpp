@@ -78,6 +78,25 @@ bool is_reply_to(std::string_view query, std::string_view datagram) {
          datagram.substr(header_size).starts_with(query.substr(header_size));
 }
 
+mt::Codec codec() {
+  return {
+      .read_id = [](std::string_view message) -> std::optional<std::uint64_t> {
+        if (message.size() < header_size) return std::nullopt;
+        return Reader(message).u16();
+      },
+      .write_id =
+          [](mt::Buffer& message, std::uint64_t id) {
+            message.data()[0] = static_cast<char>(id >> 8U);
+            message.data()[1] = static_cast<char>(id);
+          },
+      .id_bits = 16,
+      .check_reply = [](std::string_view query, std::string_view reply) -> mt::Result<void> {
+        if (is_reply_to(query, reply)) return {};
+        return mt::Error(mt::Errc::bad_frame, "recv").with_reason("it answers another question");
+      },
+  };
+}
+
 std::optional<std::string> first_address(std::string_view reply) {
   Reader reader(reply);
   reader.skip(2);  // The id.

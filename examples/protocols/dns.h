@@ -2,6 +2,8 @@
 
 // DNS (RFC 1035), as far as asking for one IPv4 address.
 
+#include <micro_thread/client/codec.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,6 +16,9 @@ namespace dns {
 
 /// Whether `datagram` is a reply with the id and the question of `query`.
 [[nodiscard]] bool is_reply_to(std::string_view query, std::string_view datagram);
+
+/// Replies are matched by id, and must repeat their question.
+[[nodiscard]] mt::Codec codec();
 
 /// The first address in a reply, such as "10.0.0.1". None if it has none, reports an error or is cut short.
 [[nodiscard]] std::optional<std::string> first_address(std::string_view reply);

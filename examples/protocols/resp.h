@@ -1,8 +1,8 @@
 #pragma once
 
-// Redis's protocol, RESP2, but for replies that are arrays.
+// Redis's protocol, RESP2.
 
-#include <micro_thread/net/framing.h>
+#include <micro_thread/client/codec.h>
 
 #include <initializer_list>
 #include <optional>
@@ -14,8 +14,12 @@ namespace resp {
 /// The request for a command such as `{"GET", key}`.
 [[nodiscard]] std::string command(std::initializer_list<std::string_view> words);
 
-/// Finds the end of a status, an error, an integer or a bulk string. Anything else is a bad frame.
+/// Finds the end of a request or a reply.
 [[nodiscard]] const mt::Framing& framing();
+
+/// Replies come in order. It is for commands that get one reply at once, so not `SUBSCRIBE` or `BLPOP`, and
+/// that change nothing about their connection, so not `MULTI` or `SELECT`.
+[[nodiscard]] mt::Codec codec();
 
 /// What a whole reply holds, if it is a bulk string and not nil.
 [[nodiscard]] std::optional<std::string_view> bulk_string(std::string_view reply);

@@ -81,6 +81,22 @@ SCENARIOS = (
         targets=(Target(1),),
     ),
     Scenario(
+        "multiplex", "caller's CPU a call", "µs", width=256, iterations=800,
+        backend=("bench_echo_backend", "multiplexed"),
+        contenders=(OURS, "ordered", "pooled"),
+        targets=(Target(8, "pooled", ahead=True),),
+    ),
+    Scenario(
+        "tail", "p99 of a fan-out", "ms", width=50, iterations=3000, cores=2,
+        contenders=(OURS, "percentile", "unhedged"),
+        targets=(Target(5, "unhedged", ahead=True),),
+    ),
+    Scenario(
+        "tail_load", "requests that hedging adds", "%", width=50, iterations=1500, cores=2,
+        contenders=(OURS, "percentile"),
+        targets=(Target(5), Target(5, subject="percentile")),
+    ),
+    Scenario(
         "echo", "server's CPU a request", "µs", width=256, iterations=800, measure=served.echo,
         contenders=tuple(served.ECHO_SERVERS),
         targets=(Target(1.15, "floor"), Target(1.3, "asio", ahead=True)),

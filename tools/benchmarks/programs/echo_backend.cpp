@@ -17,7 +17,8 @@ constexpr unsigned lifetime_seconds = 600;
 
 void announce(const Descriptor& socket) { std::cout << local_port(socket) << '\n' << std::flush; }
 
-/// Callers wait for a reply before they send again, so one read an edge drains a socket and sends always fit.
+/// A connection has at most `Space` outstanding, so one read an edge drains a socket and sends always fit.
+template <class Space>
 class TcpEcho {
  public:
   [[noreturn]] void serve() {
@@ -40,7 +41,7 @@ class TcpEcho {
  private:
   struct Client {
     Descriptor socket;
-    ReplySpace bytes{};
+    Space bytes{};
   };
 
   void accept_all() {
@@ -101,11 +102,13 @@ class TcpEcho {
 
 int main(int argc, char** argv) try {
   const std::string_view protocol = argc == 2 ? argv[1] : "";
-  bench::require(protocol == "tcp" || protocol == "udp", "give one argument, tcp or udp");
+  bench::require(protocol == "tcp" || protocol == "udp" || protocol == "multiplexed",
+                 "give one argument: tcp, udp or multiplexed");
   bench::prepare_process();
   alarm(bench::lifetime_seconds);
   if (protocol == "udp") bench::serve_udp();
-  bench::TcpEcho().serve();
+  if (protocol == "tcp") bench::TcpEcho<bench::ReplySpace>().serve();
+  bench::TcpEcho<std::array<char, 512 * bench::message_size>>().serve();
 } catch (const std::exception& error) {
   std::cerr << argv[0] << ": " << error.what() << '\n';
   return 1;
