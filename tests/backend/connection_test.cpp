@@ -128,6 +128,18 @@ MT_VIRTUAL_TEST(Connection, ASilentOneIsReplacedWithoutAFurtherCall) {
   EXPECT_EQ(said(ask(backend, "again")), "again");
 }
 
+MT_VIRTUAL_TEST(Connection, AnEarlierReplyDoesNotExcuseAnOrderedOneThatNeverComes) {
+  Peer peer;
+  peer.hold();
+  const mt::Backend backend(text::by_order(), only(peer));
+  auto earlier = start_asking(backend, "earlier");
+  settle();
+  EXPECT_FAILS(ask(backend, "given up", 1s), Errc::timed_out);
+  peer.answer(0);
+  mt::sleep(6s);
+  EXPECT_EQ(stats_of(backend, peer).in_flight, 0);
+}
+
 MT_VIRTUAL_TEST(Connection, SilenceFailsNoCallThatHasTimeLeft) {
   Peer peer;
   peer.hold();

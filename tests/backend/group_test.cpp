@@ -139,9 +139,19 @@ MT_VIRTUAL_TEST(Discovery, AsksLessAndLessOftenForWhatNeverAnswers) {
 }
 
 MT_TEST(Discovery, ResolvesAName) {
-  const Peer peer(any_port());
+  std::optional<Peer> over_ipv4;
+  std::optional<Peer> over_ipv6;  // The name may stand for both, so the port must be ours on both.
+  for (int attempt = 0; attempt < 100; ++attempt) {
+    const auto port = over_ipv4.emplace(any_port()).address().port();
+    try {
+      if (has_ipv6_loopback()) over_ipv6.emplace(mt::Endpoint::parse(fmt::format("[::1]:{}", port)).value());
+      break;
+    } catch (const mt::BadResult&) {
+      over_ipv4.reset();
+    }
+  }
   const mt::Backend backend(text::by_id(),
-                            {.addresses = {fmt::format("localhost:{}", peer.address().port())}});
+                            {.addresses = {fmt::format("localhost:{}", over_ipv4.value().address().port())}});
   EXPECT_EQ(said(ask(backend, "hi")), "hi");
 }
 

@@ -71,6 +71,7 @@ Result<void> Channel::read() {
     replica_.send_waiting();
     if (doom_) break;
     if (retired_ && table_.awaited() == 0) return {};
+    if (table_.unanswered() > table_.awaited()) (void)watch_for_silence();
     const Wake wake = shared_.scheduler->park(std::min(transport_->wake_by(), silent_at_), "read replies");
     if (wake == Wake::cancelled) return Error(Errc::closed, "call");
     if (wake == Wake::timed_out && now() >= silent_at_) {
@@ -176,9 +177,14 @@ void Channel::send(Try& one, TimePoint time) {
 void Channel::withdraw(Try& one) noexcept {
   table_.take(one.number);
   one.channel = nullptr;
-  const bool starts_watch = silent_at_ == TimePoint::max();
-  if (starts_watch) silent_at_ = now() + longest_silence;
-  if (retired_ || starts_watch) shared_.scheduler->wake(reader_);
+  if (retired_ || watch_for_silence()) shared_.scheduler->wake(reader_);
+}
+
+// False if it was watching already.
+bool Channel::watch_for_silence() noexcept {
+  if (silent_at_ != TimePoint::max()) return false;
+  silent_at_ = now() + longest_silence;
+  return true;
 }
 
 void Channel::retire() noexcept {

@@ -38,6 +38,7 @@ class Channel : public Link<Channel> {
   [[nodiscard]] Result<void> accept_reply(Try& one) const noexcept;
   [[nodiscard]] Result<std::string_view> stamp(const Try& one, TimePoint time);
   void note_answer() noexcept;
+  [[nodiscard]] bool watch_for_silence() noexcept;
   void abort_for_stray() noexcept;
   [[nodiscard]] bool has_left(const Try& one) const noexcept {
     return one.offset < written_ - transport_->unsent();
