@@ -25,9 +25,10 @@ void add_server(Blueprint& blueprint, Server server) {
   blueprint.servers.push_back(std::move(server));
 }
 
-void add_framed_server(Blueprint& blueprint, Codec codec, Handler handler, ServeOptions options) {
+void add_framed_server(Blueprint& blueprint, Codec codec, Handler handler, ServeOptions options,
+                       Client client = Client::any) {
   Server server{options.listener, codec.framing ? SOCK_STREAM : SOCK_DGRAM};
-  server.protocol = framed_protocol(std::move(codec), std::move(handler), std::move(options));
+  server.protocol = framed_protocol(std::move(codec), std::move(handler), std::move(options), client);
   add_server(blueprint, std::move(server));
 }
 
@@ -70,7 +71,7 @@ void App::serve(Codec codec, Handler handler, std::string listener) {
       return refusal(request.bytes(), why);
     };
   }
-  add_framed_server(describe(), std::move(codec), std::move(handler), std::move(options));
+  add_framed_server(describe(), std::move(codec), std::move(handler), std::move(options), Client::backend);
 }
 
 PerWorker<Backend> App::backend(const std::string& name, const Codec& codec, const BackendOptions& defaults) {

@@ -47,7 +47,8 @@ struct ServeOptions {
   bool ordered = true;
   /// Makes the reply to a request that is shed, or whose handler fails or throws. It must not park. Without
   /// one, such a request gets no reply; an ordered connection is then closed after the earlier replies, as
-  /// its client would take the next reply for this one's.
+  /// its client would take the next reply for this one's. So it is if the handler had replied before it
+  /// failed.
   std::function<Buffer(const Request& request, const Error& why)> refusal{};
 };
 
@@ -77,7 +78,8 @@ class App {
   /// Serves UDP or Unix datagrams. Each is a request, and each reply is a datagram.
   void serve_udp(Handler handler, ServeOptions options = {});
   /// Serves what a Backend with the same codec sends, as streams or datagrams. If the codec has ids, each
-  /// reply gets its request's, and leaves as it finishes. A request's own timeout shortens its deadline.
+  /// reply gets its request's, and leaves as it finishes. If not, a request that ends with no reply closes
+  /// its connection, and a second reply fails. A request's own timeout shortens its deadline.
   void serve(Codec codec, Handler handler, std::string listener = "main");
   /// Serves HTTP/1.1. The first route that matches takes the request; with none, it gets 404 or 405.
   void serve_http(std::vector<HttpRoute> routes, std::string listener = "main");

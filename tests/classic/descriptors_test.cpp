@@ -14,8 +14,8 @@ struct Ends {
     out.reset(fds[1]);
   }
 
-  UniqueFd in;
-  UniqueFd out;
+  mt::UniqueFd in;
+  mt::UniqueFd out;
 };
 
 int connect_to(int fd, const mt::Endpoint& peer, int timeout) {
@@ -55,8 +55,8 @@ MT_VIRTUAL_TEST(ClassicFd, TimeoutsHaveTheirCodes) {
   EXPECT_CODE(mt_sendto(fd, &byte, 1, 0, nullptr, 0, 1000), -3, ETIME);
   EXPECT_EQ(watch.elapsed(), 6s);
   const DeafListener deaf;
-  EXPECT_CODE(connect_to(UniqueFd(::socket(AF_INET, SOCK_STREAM, 0)).get(), deaf.listener.local(), 1000), -3,
-              ETIME);
+  EXPECT_CODE(connect_to(mt::UniqueFd(::socket(AF_INET, SOCK_STREAM, 0)).get(), deaf.listener.local(), 1000),
+              -3, ETIME);
   EXPECT_CODE(mt_accept(mt::listen(any_port())->fd(), nullptr, nullptr, 1000), -3, ETIME);
 }
 
@@ -73,7 +73,7 @@ MT_TEST(ClassicFd, ErrorsHaveTheirCodesAndRaiseNoSignal) {
     EXPECT_CODE(mt_write(ends.out.get(), &byte, 1, -1), -2, EPIPE);
   }
   const ClosedPort port;
-  EXPECT_CODE(connect_to(UniqueFd(::socket(AF_INET, SOCK_STREAM, 0)).get(), port.address(), -1), -2,
+  EXPECT_CODE(connect_to(mt::UniqueFd(::socket(AF_INET, SOCK_STREAM, 0)).get(), port.address(), -1), -2,
               ECONNREFUSED);
 }
 
@@ -81,13 +81,13 @@ MT_TEST(ClassicFd, NumbersMayBeClosedAndReused) {
   const mt::Listener listener = mt::listen(any_port()).value();
   for (int i = 0; i < 20; ++i) {
     const auto client = start([&] {
-      const UniqueFd fd(::socket(AF_INET, SOCK_STREAM, 0));
+      const mt::UniqueFd fd(::socket(AF_INET, SOCK_STREAM, 0));
       EXPECT_EQ(connect_to(fd.get(), listener.local(), 60'000), 0);
       EXPECT_EQ(connect_to(fd.get(), listener.local(), 0), 0);
       mt_sleep(1);
       EXPECT_EQ(mt_send(fd.get(), &i, sizeof i, 0, 0), sizeof i);
     });
-    const UniqueFd accepted(mt_accept(listener.fd(), nullptr, nullptr, 60'000));
+    const mt::UniqueFd accepted(mt_accept(listener.fd(), nullptr, nullptr, 60'000));
     int received = -1;
     EXPECT_EQ(mt_wait_events(accepted.get(), EPOLLIN, 60'000), EPOLLIN);
     EXPECT_EQ(mt_wait_events(accepted.get(), EPOLLIN | EPOLLOUT, 0), EPOLLIN | EPOLLOUT);
@@ -116,7 +116,7 @@ MT_TEST(ClassicFd, AReaderAndAWriterWaitOnOneDescriptor) {
 MT_TEST(ClassicFd, DatagramsCarryTheirSender) {
   const DatagramServer server;
   const mt::Endpoint peer = server.address();
-  const UniqueFd fd(::socket(AF_INET, SOCK_DGRAM, 0));
+  const mt::UniqueFd fd(::socket(AF_INET, SOCK_DGRAM, 0));
   EXPECT_EQ(mt_sendto(fd.get(), "ping", 4, 0, peer.data(), static_cast<int>(peer.size()), 0), 4);
   sockaddr_in from{};
   socklen_t size = sizeof from;

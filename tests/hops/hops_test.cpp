@@ -110,6 +110,25 @@ MT_TEST(BothEnds, ByOrder) {
   expect_own_replies(calls);
 }
 
+MT_TEST(BothEnds, ByOrderAHandlerThatMiscountsItsRepliesShiftsNoOthers) {
+  Hop hop;
+  hop.launch(text::by_order(), [](mt::Request& request) -> std::string {
+    const std::string body = text::body(request.bytes());
+    if (body == "none") return "";
+    if (body == "half") return echo_body(request).substr(0, 2);
+    if (body == "joined") return echo_body(request) + echo_body(request);
+    if (body == "twice") request.reply(echo_body(request)).value();
+    return echo_body(request);
+  });
+  for (const char* fault : {"none", "half", "joined", "twice"}) {
+    const mt::Backend backend = hop.client(text::by_order());
+    auto faulty = start_asking(backend, fault);
+    auto next = start_asking(backend, "next");
+    EXPECT_EQ(faulty.join().value_or("failed"), fault == std::string_view("twice") ? fault : "failed");
+    EXPECT_FAILS(next.join(), Errc::end_of_stream);
+  }
+}
+
 MT_TEST(BothEnds, ARefusalFailsItsCallAlone) {
   for (const mt::Codec& codec :
        {refusing(text::by_order()), refusing(text::by_id()), refusing(text::datagrams())}) {

@@ -14,7 +14,11 @@ target_compile_options(server_support PUBLIC -O0) # It builds several times fast
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 mt_add_program(real_servers_test ${sources})
 target_link_libraries(real_servers_test PRIVATE server_support)
-add_dependencies(real_servers_test back_pressure classic_tasks demo frame_loop redis_and_dns)
+add_dependencies(real_servers_test back_pressure classic_tasks demo frame_loop redis_and_dns replicas)
+if(MT_BUILD_SYNC_FRAME)
+  add_dependencies(real_servers_test three_hops)
+  target_compile_definitions(real_servers_test PRIVATE HAVE_THREE_HOPS)
+endif()
 
 gtest_discover_tests(real_servers_test TEST_PREFIX servers. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      PROPERTIES TIMEOUT 120)

@@ -48,6 +48,14 @@ TEST(Examples, TheFrameLoopOverlapsItsHeavyServicesAndShowsTheTimesOfAllNine) {
   EXPECT_THAT(output, ContainsRegex("running +ready +parked +messages\n([a-z]+( +[0-9.]+){4}\n){9}"));
 }
 
+#ifdef HAVE_THREE_HOPS
+TEST(Examples, EachOfThreeHopsStopsAtTheClientsDeadline) {
+  const std::string output = run_example({"three_hops"}, 0);
+  for (const char* hop : {"first", "second", "third"})
+    EXPECT_THAT(output, ContainsRegex(fmt::format("the {} hop stopped [^\n]*Deadline passed", hop)));
+}
+#endif
+
 TEST(Examples, RedisAndDnsShowsItsUsage) {
   EXPECT_THAT(run_example({"redis_and_dns"}, 2), HasSubstr("usage: redis_and_dns"));
 }
@@ -101,6 +109,35 @@ TEST_F(RedisAndDns, ADeadServerIsNamedWithTheCause) {
     cache.kill();
     EXPECT_THAT(run_example({"redis_and_dns", cache.address().to_string(), names.address().to_string()}, 1),
                 HasSubstr(fmt::format("redis: connect {}: Connection refused", cache.address())));
+  });
+}
+
+TEST_F(RedisAndDns, ReplicasFailsNoCallWhileOneRedisIsPausedKilledAndRestarted) {
+  mt::run([] {
+    const ServerProcess names(dnsmasq);
+    const ServerProcess first(redis);
+    ServerProcess second(redis);
+    const ServerProcess third(redis);
+    ChildProcess example({EXAMPLES_DIR "/replicas", names.address().to_string(), first.address().to_string(),
+                          second.address().to_string(), third.address().to_string()});
+    const auto comes_to_be = [&](std::string_view state) {
+      const std::size_t seen = example.output().size();
+      const std::string words = fmt::format("{} {}", second.address(), state);
+      return eventually([&] { return example.output().find(words, seen) != std::string::npos; });
+    };
+    ASSERT_TRUE(comes_to_be("up")) << example.output();
+    second.pause();
+    ASSERT_TRUE(comes_to_be("ejected")) << example.output();
+    second.kill();
+    ASSERT_TRUE(comes_to_be("down")) << example.output();
+    second.restart();
+    ASSERT_TRUE(comes_to_be("up")) << example.output();
+    second.kill();  // This time with calls under way.
+    ASSERT_TRUE(comes_to_be("down")) << example.output();
+    ::kill(example.pid(), SIGINT);
+    EXPECT_EQ(example.wait(), 0) << example.output();
+    EXPECT_THAT(example.output(),
+                ContainsRegex("\n0 faults; redis: [1-9].* [1-9][0-9]* hedges.* dns: [1-9]"));
   });
 }
 

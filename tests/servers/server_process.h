@@ -1,5 +1,7 @@
 #pragma once
 
+#include <csignal>
+
 #include "child_process.h"
 #include "reserved_port.h"
 
@@ -23,6 +25,8 @@ class ServerProcess {
   [[nodiscard]] const mt::Endpoint& address() const { return port_->address(); }
   /// With SIGKILL. Returns once it is dead.
   void kill() { process_->kill(); }
+  /// It keeps its connections, and answers nothing.
+  void pause() const { ::kill(process_->pid(), SIGSTOP); }
   /// Starts it again on the same port, as the constructor does.
   void restart();
 

@@ -50,6 +50,7 @@ Request::~Request() {
   if (--exchange_->handles != 0 || exchange_->is_waiting()) return;
   const boost::intrusive_ptr<detail::frame::Origin> origin = exchange_->origin;
   origin->dispatcher->on_finished(*exchange_);
+  if (exchange_->owes_reply) origin->close_after(*exchange_);
   origin->finish(std::unique_ptr<Exchange>(exchange_));
 }
 
@@ -65,8 +66,9 @@ Result<void> Request::reply(std::string_view bytes, Deadline deadline) const {
   Exchange& exchange = *exchange_;
   if (auto room = exchange.origin->wait_for_room(exchange, deadline); !room) return room;
   if (exchange.refused) return Error(Errc::closed, "reply").with_reason("the request has had its refusal");
-  exchange.replied = exchange.replied || !bytes.empty();
-  return exchange.send(Buffer(bytes));
+  Result<void> sent = exchange.send(Buffer(bytes));
+  exchange.replied = exchange.replied || (sent && !bytes.empty());
+  return sent;
 }
 
 void Request::close_connection() const {

@@ -69,6 +69,7 @@ class Exchange : public Hook<Dispatcher>, public Hook<Origin> {
   Duration time_left = Duration::max();  ///< If the request says.
   bool exclusive = false;                ///< It must not run beside others of its connection.
   bool last = false;                     ///< No request may follow it.
+  bool owes_reply = false;               ///< If it ends so, its client would take the next reply for its own.
   bool finished = false;  ///< From the start, if the protocol has put the answer in `held` by itself.
 
   boost::intrusive_ptr<Origin> origin;

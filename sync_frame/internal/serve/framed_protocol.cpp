@@ -27,8 +27,9 @@ class FrameParser final : public Parser {
 
 class FramedProtocol final : public Protocol {
  public:
-  FramedProtocol(Codec codec, Handler handler, ServeOptions options)
+  FramedProtocol(Codec codec, Handler handler, ServeOptions options, Client client)
       : Protocol(codec.framing && options.ordered),
+        client_(client),
         codec_(std::move(codec)),
         handler_(std::move(handler)),
         options_(std::move(options)) {}
@@ -44,12 +45,22 @@ class FramedProtocol final : public Protocol {
       return Error(Errc::bad_frame, "read a request").with_reason("it has no id");
     if (codec_.read_timeout)
       exchange.time_left = codec_.read_timeout(exchange.bytes).value_or(Duration::max());
+    exchange.owes_reply = client_ == Client::backend && ordered;
     return {};
   } catch (...) {
     return Error(Errc::bad_frame, "read a request").with_reason("the codec threw");
   }
 
-  Result<void> stamp(const Exchange& exchange, Buffer& reply) const override {
+  Result<void> stamp(Exchange& exchange, Buffer& reply) const override {
+    if (client_ == Client::any) return {};
+    if (codec_.framing) {
+      const Result<std::size_t> length = codec_.framing->measure(reply);
+      if (!length) return length.error().with_step("reply");
+      if (*length == 0 || *length != reply.size())
+        return Error(Errc::bad_frame, "reply").with_reason("it is not one whole frame");
+    }
+    if (ordered && !std::exchange(exchange.owes_reply, false))
+      return Error(Errc::bad_frame, "reply").with_reason("the request has had its reply");
     if (!codec_.write_id) return {};
     if (!codec_.read_id(reply))
       return Error(Errc::bad_frame, "reply").with_reason("it has no place for an id");
@@ -70,6 +81,7 @@ class FramedProtocol final : public Protocol {
   }
 
  private:
+  Client client_;
   Codec codec_;
   Handler handler_;
   ServeOptions options_;
@@ -77,8 +89,8 @@ class FramedProtocol final : public Protocol {
 
 }  // namespace
 
-std::unique_ptr<Protocol> framed_protocol(Codec codec, Handler handler, ServeOptions options) {
-  return std::make_unique<FramedProtocol>(std::move(codec), std::move(handler), std::move(options));
+std::unique_ptr<Protocol> framed_protocol(Codec codec, Handler handler, ServeOptions options, Client client) {
+  return std::make_unique<FramedProtocol>(std::move(codec), std::move(handler), std::move(options), client);
 }
 
 }  // namespace mt::detail::frame

@@ -33,10 +33,8 @@ class Protocol {
   [[nodiscard]] virtual std::unique_ptr<Parser> new_parser(const Config& config) const = 0;
   /// Reads what a whole frame or datagram says about itself. After an error it is no request.
   [[nodiscard]] virtual Result<void> inspect(Exchange& /*exchange*/) const { return {}; }
-  /// Makes `reply` say whose it is.
-  [[nodiscard]] virtual Result<void> stamp(const Exchange& /*exchange*/, Buffer& /*reply*/) const {
-    return {};
-  }
+  /// Makes `reply` say whose it is, or says why it cannot be sent.
+  [[nodiscard]] virtual Result<void> stamp(Exchange& /*exchange*/, Buffer& /*reply*/) const { return {}; }
   /// Runs the user's handler.
   [[nodiscard]] virtual Result<void> handle(Exchange& exchange, Request& request) const = 0;
   /// Tells the client that its request was shed or failed. False if the protocol has no way to.
