@@ -11,7 +11,7 @@
 namespace mt::detail::frame {
 namespace {
 
-constexpr const char* step = "pass a connection";
+constexpr const char* passing = "pass a connection";
 
 /// A message with room for two descriptors.
 struct Envelope {
@@ -29,10 +29,10 @@ struct Envelope {
 
 Result<Buffer> read_whole(int file) {
   struct stat status{};
-  if (::fstat(file, &status) != 0) return Error::from_errno(errno, step);
+  if (::fstat(file, &status) != 0) return Error::from_errno(errno, passing);
   Buffer bytes;
   bytes.resize(static_cast<std::size_t>(status.st_size));
-  if (::pread(file, bytes.data(), bytes.size(), 0) != status.st_size) return Error(std::errc::io_error, step);
+  if (::pread(file, bytes.data(), bytes.size(), 0) != status.st_size) return Error(std::errc::io_error, passing);
   return bytes;
 }
 
@@ -58,9 +58,9 @@ Result<void> Passage::put(int socket, std::string_view listener, std::string_vie
   UniqueFd file;
   if (!input.empty()) {
     file.reset(::memfd_create("mt-input", MFD_CLOEXEC));
-    if (!file) return Error::from_errno(errno, step);
+    if (!file) return Error::from_errno(errno, passing);
     if (std::cmp_not_equal(::write(file.get(), input.data(), input.size()), input.size()))
-      return Error(std::errc::io_error, step);
+      return Error(std::errc::io_error, passing);
   }
   const std::array<int, 2> descriptors{socket, file.get()};
   const std::size_t size = (file ? 2 : 1) * sizeof(int);
@@ -72,7 +72,7 @@ Result<void> Passage::put(int socket, std::string_view listener, std::string_vie
   std::memcpy(CMSG_DATA(rights), descriptors.data(), size);
   envelope.header.msg_controllen = CMSG_SPACE(size);
   if (::sendmsg(entrance(), &envelope.header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
-    return Error::from_errno(errno, step);
+    return Error::from_errno(errno, passing);
   return {};
 }
 
@@ -83,13 +83,13 @@ Result<Parcel> Passage::take() const {
       !spare[1]) {
     const int why = errno;
     pollfd waiting{exit(), POLLIN, 0};
-    return ::poll(&waiting, 1, 0) == 1 ? Error::from_errno(why, step) : Error(Errc::empty, step);
+    return ::poll(&waiting, 1, 0) == 1 ? Error::from_errno(why, passing) : Error(Errc::empty, passing);
   }
   return receive(0);
 }
 
 Result<Parcel> Passage::take_in_turn(std::atomic<bool>& in_use) const {
-  if (in_use.exchange(true)) return Error(Errc::empty, step);
+  if (in_use.exchange(true)) return Error(Errc::empty, passing);
   Result<Parcel> parcel = receive(MSG_PEEK);  // It gets copies of the descriptors, or loses nothing.
   if (parcel) ::recv(exit(), nullptr, 0, MSG_DONTWAIT);
   in_use = false;
@@ -100,7 +100,7 @@ Result<Parcel> Passage::receive(int flags) const {
   std::array<char, 256> name{};
   Envelope envelope(name.data(), name.size());
   const ssize_t size = ::recvmsg(exit(), &envelope.header, flags | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  if (size < 0) return errno == EAGAIN ? Error(Errc::empty, step) : Error::from_errno(errno, step);
+  if (size < 0) return errno == EAGAIN ? Error(Errc::empty, passing) : Error::from_errno(errno, passing);
 
   std::array<int, 2> descriptors{-1, -1};
   if (cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header)) {
@@ -108,7 +108,7 @@ Result<Parcel> Passage::receive(int flags) const {
   }
   Parcel parcel{UniqueFd(descriptors[0]), std::string(name.data(), static_cast<std::size_t>(size))};
   const UniqueFd file(descriptors[1]);
-  if (!parcel.socket || (envelope.header.msg_flags & MSG_CTRUNC) != 0) return Error::from_errno(EMFILE, step);
+  if (!parcel.socket || (envelope.header.msg_flags & MSG_CTRUNC) != 0) return Error::from_errno(EMFILE, passing);
   if (!file) return parcel;
   Result<Buffer> input = read_whole(file.get());
   if (!input) return input.error();
