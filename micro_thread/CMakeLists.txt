@@ -1,7 +1,8 @@
 # Headers in internal/ folders are private. Those in detail/ are installed, as templates need them.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h)
-list(FILTER headers EXCLUDE REGEX "/internal/")
+list(FILTER headers EXCLUDE REGEX "/internal/|^hook/")
+list(FILTER sources EXCLUDE REGEX "^hook/|^classic/hook_switch")
 
 mt_add_library(micro_thread mt SOURCES ${sources} HEADERS ${headers})
 target_include_directories(micro_thread PUBLIC
@@ -23,3 +24,5 @@ get_target_property(library_type micro_thread TYPE)
 if(library_type STREQUAL "SHARED_LIBRARY" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_target_properties(micro_thread PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 endif()
+
+add_subdirectory(hook)

@@ -1,9 +1,13 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB headers CONFIGURE_DEPENDS *.h)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "^host/")
+file(GLOB headers CONFIGURE_DEPENDS *.h spp/*.h)
 
 mt_add_library(sync_frame mt-sync-frame SOURCES ${sources} HEADERS ${headers})
 target_link_libraries(sync_frame PUBLIC micro_thread PRIVATE spdlog::spdlog tomlplusplus::tomlplusplus
   $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_include_directories(sync_frame PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/spp>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/sync_frame/spp>)
 set_target_properties(sync_frame PROPERTIES INSTALL_RPATH $ORIGIN)
 
 # Most files include the same heavy headers.
@@ -14,3 +18,5 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
     set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endif()
+
+add_subdirectory(host)

@@ -65,6 +65,43 @@ Code finish(const mt::Result<std::size_t>& length, const FrameBuffer& reply, int
   return code;
 }
 
+/// Gives the caller the reply in memory from `malloc`.
+Code hand_out(const mt::Result<std::size_t>& length, const FrameBuffer& reply, void*& buf,
+              int& size) noexcept {
+  if (length) {
+    void* copy = std::malloc(*length);
+    if (copy == nullptr) return fail(out_of_memory, ENOMEM);
+    reply.pending().copy(static_cast<char*>(copy), *length);
+    buf = copy;
+  }
+  return finish(length, reply, size);
+}
+
+/// An exchange that F-Stack's kind of checker judges.
+mt::Result<std::size_t> checked_exchange(const mt::Endpoint& peer, std::string_view request,
+                                         FrameBuffer& reply, mt::Deadline deadline,
+                                         const mt::TcpOptions& options, MtFuncTcpMsgChecker checker,
+                                         void* ctx) {
+  bool len_detected = false;
+  const auto check = [&](std::string_view bytes, bool closed) {
+    return checker(const_cast<char*>(bytes.data()), static_cast<int>(bytes.size()), closed, ctx,
+                   len_detected);
+  };
+  const mt::Framing framing = mt::framing::custom([&](std::string_view bytes) {
+    const int length = check(bytes, false);
+    return std::cmp_greater(length, bytes.size()) && !len_detected ? 0 : length;
+  });
+  mt::Result<std::size_t> length = mt::detail::tcp_exchange(peer, request, framing, reply, deadline, options);
+  const std::string_view bytes = reply.pending();
+  if (length && *length != bytes.size()) return mt::Error(Errc::bad_frame, "recv");
+  if (length.failed_with(Errc::end_of_stream)) {
+    char none = 0;
+    const int accepted = check(bytes.empty() ? std::string_view(&none, 0) : bytes, true);
+    if (accepted > 0 && std::cmp_equal(accepted, bytes.size())) return bytes.size();
+  }
+  return length;
+}
+
 struct KeptConnection {
   mt::Endpoint peer;
   mt::UniqueFd fd;
@@ -113,14 +150,27 @@ int mt_tcpsendrcv_v2(sockaddr_in* dst, void* pkg, int len, void** buf, int& size
                         FrameBuffer reply;
                         const auto length =
                             mt::detail::tcp_exchange(peer, request, framing_of(checker), reply, deadline, {});
-                        if (length) {
-                          void* copy = std::malloc(*length);
-                          if (copy == nullptr) return fail(out_of_memory, ENOMEM);
-                          reply.pending().copy(static_cast<char*>(copy), *length);
-                          *buf = copy;
-                        }
-                        return finish(length, reply, size);
+                        return hand_out(length, reply, *buf, size);
                       });
+}
+
+int mt_tcpsendrcv(sockaddr_in* dst, void* pkg, int len, void*& buf, int& size, int timeout,
+                  MtFuncTcpMsgChecker checker, void* ctx, bool keep) {
+  return mt_tcpsendrcv_ex(dst, pkg, len, buf, size, timeout, checker, ctx, MT_TCP_LONG, keep);
+}
+
+int mt_tcpsendrcv_ex(sockaddr_in* dst, void* pkg, int len, void*& buf, int& size, int timeout,
+                     MtFuncTcpMsgChecker checker, void* ctx, MT_TCP_CONN_TYPE type, bool keep) {
+  if (type != MT_TCP_SHORT && type != MT_TCP_LONG)
+    return mt_tcpsendrcv_ex(dst, pkg, len, nullptr, nullptr, timeout, nullptr, type);
+  return with_request(
+      dst, pkg, len, timeout, checker != nullptr, [&](const auto& peer, auto request, auto deadline) {
+        FrameBuffer reply;
+        reply.expect(static_cast<std::size_t>(std::max(size, 0)));
+        const auto length =
+            checked_exchange(peer, request, reply, deadline, {.pooled = type == MT_TCP_LONG}, checker, ctx);
+        return keep ? hand_out(length, reply, buf, size) : finish(length, reply, size);
+      });
 }
 
 void* mt_get_keep_conn(sockaddr_in* dst, int* sock) {

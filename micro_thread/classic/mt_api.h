@@ -107,6 +107,20 @@ int mt_tcpsendrcv_v2(struct sockaddr_in* dst, void* pkg, int len, void** buf, in
 int mt_tcpsendrcv_ex(struct sockaddr_in* dst, void* pkg, int len, void* buf, int* size, int timeout,
                      MtFuncTcpMsgLen checker, MT_TCP_CONN_TYPE type = MT_TCP_LONG);
 
+/// F-Stack's checker. It returns what MtFuncTcpMsgLen does, and may set `len_detected` so as to be called
+/// next only at that length. At the end of the stream it is called with `closed`, and accepts by returning
+/// `len`.
+typedef int (*MtFuncTcpMsgChecker)(void* buf, int len, bool closed, void* ctx, bool& len_detected);
+
+/// F-Stack's calls. The library provides the memory, and `size` is only a guess at the reply's length. With
+/// `keep`, success sets `buf` to the reply, which the caller must `free`; without, only the checker sees it.
+/// Bytes past the reply give -5.
+int mt_tcpsendrcv(struct sockaddr_in* dst, void* pkg, int len, void*& buf, int& size, int timeout,
+                  MtFuncTcpMsgChecker checker, void* ctx = NULL, bool keep = false);
+int mt_tcpsendrcv_ex(struct sockaddr_in* dst, void* pkg, int len, void*& buf, int& size, int timeout,
+                     MtFuncTcpMsgChecker checker, void* ctx = NULL, MT_TCP_CONN_TYPE type = MT_TCP_LONG,
+                     bool keep = false);
+
 /// Lends a non-blocking socket in `*sock`, unconnected if it is new: always call `mt_connect`. NULL on
 /// failure.
 void* mt_get_keep_conn(struct sockaddr_in* dst, int* sock);

@@ -1,6 +1,7 @@
 #include <micro_thread/net/resolve.h>
 
 #include <micro_thread/net/internal/address_text.h>
+#include <micro_thread/net/internal/resolver_pool.h>
 #include <micro_thread/sync/internal/offload_pool.h>
 #include <netdb.h>
 
@@ -24,14 +25,16 @@ Result<std::vector<Endpoint>> look_up(const std::string& host, std::uint16_t por
   return found;
 }
 
-detail::OffloadPool& resolver_pool() {
-  static detail::OffloadPool& pool = detail::OffloadPool::create({});
+}  // namespace
+
+detail::OffloadPool& detail::resolver_pool() {
+  static OffloadPool& pool = OffloadPool::create({});
   return pool;
 }
 
-}  // namespace
-
-Result<void> configure_resolver(const OffloadOptions& options) { return resolver_pool().configure(options); }
+Result<void> configure_resolver(const OffloadOptions& options) {
+  return detail::resolver_pool().configure(options);
+}
 
 Result<std::vector<Endpoint>> resolve(std::string_view address, Deadline deadline) {
   if (!detail::names_a_host(address)) {
@@ -40,7 +43,7 @@ Result<std::vector<Endpoint>> resolve(std::string_view address, Deadline deadlin
   const detail::HostAndPort parts = *detail::split_address(address);
 
   auto work = [host = std::string(parts.host), port = parts.port] { return look_up(host, port); };
-  auto found = detail::run_on<decltype(work)>(resolver_pool(), std::move(work), deadline,
+  auto found = detail::run_on<decltype(work)>(detail::resolver_pool(), std::move(work), deadline,
                                               detail::OnInterrupt::abandon);
   if (!found) return found.error().with_step("resolve").with_peer(address);
   return found;

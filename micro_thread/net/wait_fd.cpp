@@ -3,6 +3,7 @@
 #include <micro_thread/net/internal/wait_events.h>
 #include <micro_thread/sched/internal/scheduler.h>
 
+#include <forward_list>
 #include <unordered_map>
 
 namespace mt {
@@ -12,6 +13,7 @@ namespace {
 struct FdWaiter : Link<FdWaiter> {
   FdWaiter(MicroThread& waiting, std::uint32_t wanted_events) noexcept
       : thread(waiting), wanted(wanted_events) {}
+  ~FdWaiter() { unlink(); }
 
   MicroThread& thread;
   std::uint32_t wanted;
@@ -62,7 +64,14 @@ class FdWatch final : public Watcher {
 };
 
 struct FdWatches final : Attachment {
-  explicit FdWatches(Scheduler& /*scheduler*/) {}
+  explicit FdWatches(Scheduler& its_scheduler) : scheduler(its_scheduler) {}
+
+  /// Returns 0 or an `errno`.
+  int add(int fd, FdWaiter& waiter) {
+    return by_number.try_emplace(fd, scheduler, fd).first->second.add(waiter);
+  }
+
+  Scheduler& scheduler;
   std::unordered_map<int, FdWatch> by_number;
 };
 
@@ -74,8 +83,7 @@ Result<std::uint32_t> wait_events(int fd, std::uint32_t events, Deadline deadlin
   events &= EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP;
 
   FdWaiter waiter(scheduler->running(), events);
-  FdWatch& watch = scheduler->attachment<FdWatches>().by_number.try_emplace(fd, *scheduler, fd).first->second;
-  const int error = watch.add(waiter);
+  const int error = scheduler->attachment<FdWatches>().add(fd, waiter);
   if (error == EPERM)
     return events & (EPOLLIN | EPOLLOUT);  // epoll refuses regular files, which never block.
   if (error == EBUSY)
@@ -83,9 +91,29 @@ Result<std::uint32_t> wait_events(int fd, std::uint32_t events, Deadline deadlin
   if (error != 0) return Error::from_errno(error, step);
 
   const Wake wake = scheduler->park(deadline.time(), step);
-  waiter.unlink();
   if (waiter.found != 0) return waiter.found;
   return wake == Wake::ready ? Error(Errc::closed, step) : wake_error(wake, step);
+}
+
+std::optional<Wake> wait_any(std::span<const pollfd> wanted, Deadline deadline, const char* step) noexcept
+    try {
+  // poll's flags are epoll's.
+  constexpr std::uint32_t known =
+      EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP | EPOLLRDNORM | EPOLLRDBAND | EPOLLWRNORM | EPOLLWRBAND;
+  Scheduler& scheduler = *Scheduler::current();
+  std::optional<FdWaiter> first;
+  std::forward_list<FdWaiter> others;
+  for (const pollfd& entry : wanted) {
+    if (entry.fd < 0) continue;
+    const std::uint32_t events = static_cast<std::uint16_t>(entry.events) & known;
+    FdWaiter& waiter = first ? others.emplace_front(scheduler.running(), events)
+                             : first.emplace(scheduler.running(), events);
+    const int error = scheduler.attachment<FdWatches>().add(entry.fd, waiter);
+    if (error != 0 && error != EPERM) return std::nullopt;
+  }
+  return scheduler.park(deadline.time(), step);
+} catch (const std::bad_alloc&) {
+  return std::nullopt;
 }
 
 }  // namespace detail

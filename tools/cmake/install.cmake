@@ -1,8 +1,8 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/MicroThread)
-set(libraries micro_thread)
-set(pc_files mt.pc)
+set(libraries micro_thread hook)
+set(pc_files mt.pc mt-hook.pc)
 if(MT_BUILD_SYNC_FRAME)
   list(APPEND libraries sync_frame)
   list(APPEND pc_files mt-sync-frame.pc)
@@ -27,6 +27,7 @@ if(MT_LIBRARY_TYPE STREQUAL "STATIC_LIBRARY")
   if(MT_LIBURING)
     string(APPEND MT_PC_LIBS " -luring")
   endif()
+  string(APPEND MT_PC_LIBS " -lstdc++ -lm")  # For a program that a C compiler links.
 else()
   string(APPEND MT_PC_LIBS " -Wl,-rpath,\${libdir}")
 endif()

@@ -19,6 +19,23 @@ function(mt_add_program name)
   target_link_libraries(${name} PRIVATE MicroThread::micro_thread)
 endfunction()
 
+function(mt_install_program name)
+  if(MT_INSTALL)
+    file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+    install(TARGETS ${name})
+  endif()
+endfunction()
+
+# A plug-in for mt-host, as NAME.so. It gets the libraries from its host.
+function(mt_add_plugin name)
+  add_library(${name} MODULE ${ARGN})
+  mt_own_target(${name})
+  target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:sync_frame,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_options(${name} PRIVATE -fstack-clash-protection)
+  set_target_properties(${name} PROPERTIES PREFIX "")
+endfunction()
+
 # mt_add_library(NAME FILE_NAME SOURCES ... HEADERS ...): a library that is installed as MicroThread::NAME.
 function(mt_add_library name file_name)
   cmake_parse_arguments(arg "" "" "SOURCES;HEADERS" ${ARGN})

@@ -11,9 +11,4 @@ target_link_libraries(mt-load PRIVATE load_core CLI11::CLI11 nlohmann_json::nloh
 # These two run once, and optimising their libraries would take most of the build's time.
 set_source_files_properties(flags.cpp json_report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(flags.cpp PROPERTIES COMPILE_DEFINITIONS MT_LOAD_VERSION="${PROJECT_VERSION}")
-
-if(MT_INSTALL)
-  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(mt-load PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
-  install(TARGETS mt-load)
-endif()
+mt_install_program(mt-load)

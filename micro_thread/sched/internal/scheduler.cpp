@@ -19,6 +19,18 @@ constexpr Duration linger_time = 700ns;
 // Bounds the reads of a burst of events in one round.
 constexpr int max_polls_per_round = 64;
 
+class Raised {
+ public:
+  explicit Raised(bool& flag) noexcept : flag_(flag), before_(std::exchange(flag, true)) {}
+  Raised(const Raised&) = delete;
+  Raised& operator=(const Raised&) = delete;
+  ~Raised() { flag_ = before_; }
+
+ private:
+  bool& flag_;
+  bool before_;
+};
+
 }  // namespace
 
 inline void Scheduler::run_others() noexcept {
@@ -55,6 +67,7 @@ Wake Scheduler::suspend(MicroThread::State state, TimePoint deadline, const char
 }
 
 void Scheduler::serve_events() noexcept {
+  const Raised serving(in_loop_);
   if (first_ == nullptr) {
     run_hooks();
     inbox_.deliver_all();
@@ -147,7 +160,9 @@ void Scheduler::poll(int timeout_ms) noexcept {
 }
 
 void Scheduler::refresh_events(TimePoint now) noexcept {
-  if (options_.virtual_time || now - last_poll_ >= 2 * poll_interval) poll(0);
+  if (!options_.virtual_time && now - last_poll_ < 2 * poll_interval) return;
+  const Raised serving(in_loop_);
+  poll(0);
 }
 
 }  // namespace mt::detail

@@ -47,6 +47,8 @@ class Scheduler {
   [[nodiscard]] bool is_gone() const noexcept;
 
   [[nodiscard]] MicroThread& running() noexcept { return *running_; }
+  /// Whether the loop itself is at work, on the running micro-thread's stack. Nothing may park then.
+  [[nodiscard]] bool in_loop() const noexcept { return in_loop_; }
   /// Whether no other micro-thread could run now.
   [[nodiscard]] bool running_alone() const noexcept { return first_ == nullptr; }
 
@@ -202,6 +204,7 @@ class Scheduler {
   unsigned switches_to_check_ = 1;
   unsigned switches_per_check_ = 1;
   unsigned calls_without_switch_ = 0;
+  bool in_loop_ = false;
   TimePoint recent_time_;
   TimePoint last_poll_;
   TimePoint last_round_;  // Not the same: a poll for freshness alone serves no timer.

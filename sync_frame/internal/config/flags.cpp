@@ -30,9 +30,13 @@ Flags Flags::parse(const Schema& schema, const std::vector<std::string>& argumen
   parser.add_option("--config", flags.config_file, "A TOML file")->type_name("FILE");
   parser.add_flag("--check-config", flags.check_config, "Print the settings that would apply, and exit");
   for (const Key& key : schema.keys()) {
-    CLI::Option* option = parser.add_option(key.flag())->description(key.help);
+    CLI::Option* option =
+        parser.add_option(key.positional ? key.flag().substr(2) + "," + key.flag() : key.flag());
+    option->description(key.help);
     option->group(group_of(key))->type_name(type_name(key));
-    option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);  // A list keeps all, and the rest the last.
+    if (!key.positional)
+      option->multi_option_policy(
+          CLI::MultiOptionPolicy::TakeAll);  // A list keeps all, and the rest the last.
     if (key.holds<bool>()) option->expected(0, 1)->default_str("true");  // What it means alone.
   }
 

@@ -142,6 +142,11 @@ void Schema::set_default(std::string_view path, std::string_view text) {
   }
 }
 
+void Schema::allow_only(std::string_view path, const std::string& choice) {
+  set_default(path, choice);
+  keys_[find(path).value()].choices = {choice};
+}
+
 std::optional<std::size_t> Schema::find(std::string_view path) const noexcept {
   const auto found = std::ranges::find(keys_, path, &Key::path);
   return found != keys_.end() ? std::optional(static_cast<std::size_t>(found - keys_.begin())) : std::nullopt;

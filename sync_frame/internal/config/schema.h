@@ -19,6 +19,7 @@ class Schema {
   [[nodiscard]] static std::string listener_path(std::string_view name);
   /// Throws `std::invalid_argument` for a wrong key or value.
   void set_default(std::string_view path, std::string_view text);
+  void allow_only(std::string_view path, const std::string& choice);
 
   [[nodiscard]] const std::vector<Key>& keys() const noexcept { return keys_; }
   [[nodiscard]] std::optional<std::size_t> find(std::string_view path) const noexcept;

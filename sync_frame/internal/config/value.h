@@ -28,6 +28,7 @@ struct Key {
   std::int64_t least = std::numeric_limits<std::int64_t>::min();  ///< A duration's is in nanoseconds.
   std::int64_t most = std::numeric_limits<std::int64_t>::max();
   std::vector<std::string> choices{};
+  bool positional = false;  ///< Its flag may be left out before its value.
   /// A further test of a value: it says what is wrong, or nothing.
   std::function<std::string(const SettingValue&)> find_flaw{};
 

@@ -111,6 +111,12 @@ void Connection::take(std::unique_ptr<Exchange> taken) {
   dispatcher->admit(exchange);
 }
 
+std::unique_ptr<Exchange> Connection::return_address(const Exchange& /*request*/) {
+  auto address = std::make_unique<Exchange>();
+  address->origin = this;
+  return address;
+}
+
 bool Connection::is_next(const Exchange& exchange) const noexcept {
   return !ordered || &exchanges_.front() == &exchange;
 }

@@ -40,6 +40,10 @@ class Connection final : public Origin, public Hook<ConnectionOwner>, Chore, Buf
   enum class Wait : std::uint8_t { none, idle, read, write, linger };
 
   const Endpoint& peer(const Exchange& /*exchange*/) const noexcept override { return peer_; }
+  Endpoint local(const Exchange& /*exchange*/) override {
+    return stream_ ? stream_->stream().local() : Endpoint();
+  }
+  std::unique_ptr<Exchange> return_address(const Exchange& request) override;
   bool defer(Exchange& exchange) noexcept override;
   Result<void> wait_for_room(Exchange& exchange, Deadline deadline) override;
   Result<void> send(Exchange& exchange, Buffer&& bytes) override;

@@ -33,6 +33,16 @@ struct Destination {
     }
   }
 
+  /// Puts it in place of the wildcard that a socket may be bound to.
+  void fill_in(sockaddr_storage& address) const noexcept {
+    const char* info = bytes.data() + CMSG_LEN(0);
+    if (size != 0 && address.ss_family == AF_INET)
+      reinterpret_cast<sockaddr_in&>(address).sin_addr = reinterpret_cast<const in_pktinfo*>(info)->ipi_addr;
+    if (size != 0 && address.ss_family == AF_INET6)
+      reinterpret_cast<sockaddr_in6&>(address).sin6_addr =
+          reinterpret_cast<const in6_pktinfo*>(info)->ipi6_addr;
+  }
+
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(in6_pktinfo))> bytes{};
   std::size_t size = 0;
 };
@@ -53,6 +63,23 @@ class DatagramOrigin final : public Origin {
 
   const Endpoint& peer(const Exchange& exchange) const noexcept override {
     return static_cast<const DatagramExchange&>(exchange).from;
+  }
+
+  Endpoint local(const Exchange& exchange) override {
+    sockaddr_storage address{};
+    socklen_t size = sizeof address;
+    if (::getsockname(socket->get(), reinterpret_cast<sockaddr*>(&address), &size) != 0) return {};
+    static_cast<const DatagramExchange&>(exchange).to.fill_in(address);
+    return {reinterpret_cast<sockaddr*>(&address), size};
+  }
+
+  std::unique_ptr<Exchange> return_address(const Exchange& exchange) override {
+    const auto& request = static_cast<const DatagramExchange&>(exchange);
+    auto address = std::make_unique<DatagramExchange>();
+    address->origin = this;
+    address->from = request.from;
+    address->to = request.to;
+    return address;
   }
 
   Result<void> send(Exchange& exchange, Buffer&& bytes) override {

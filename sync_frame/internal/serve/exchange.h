@@ -30,6 +30,9 @@ class Origin : public boost::intrusive_ref_counter<Origin, boost::thread_unsafe_
   virtual ~Origin() = default;
 
   [[nodiscard]] virtual const Endpoint& peer(const Exchange& exchange) const noexcept = 0;
+  [[nodiscard]] virtual Endpoint local(const Exchange& exchange) = 0;
+  /// An exchange that is never admitted, and that sends where `request` does. Only for unordered replies.
+  [[nodiscard]] virtual std::unique_ptr<Exchange> return_address(const Exchange& request) = 0;
   /// Keeps an exchange that may not start yet, until `Dispatcher::resume`. False if it may.
   [[nodiscard]] virtual bool defer(Exchange& exchange) noexcept = 0;
   /// Parks until the exchange may add to the output.

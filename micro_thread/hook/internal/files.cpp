@@ -1,0 +1,91 @@
+// The calls that close a descriptor are hooked, on every thread, only to take its mark away. They do so
+// first: afterwards, another thread may already have the number for a socket.
+
+#include <micro_thread/hook/internal/files.h>
+
+#include <linux/major.h>
+#include <micro_thread/hook/internal/waiting.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+namespace mt::detail::hook {
+namespace {
+
+void forget(unsigned first, unsigned last) noexcept {
+  for (std::size_t fd = first; fd <= last && fd < known_files.size(); ++fd) {
+    if (known_files[fd].load(std::memory_order_relaxed)) known_files[fd] = false;
+  }
+}
+
+void forget(int fd) noexcept { forget(static_cast<unsigned>(fd), static_cast<unsigned>(fd)); }
+
+/// For a call that gives the number to another file, so that it is in use all along.
+template <class Call>
+auto replacing(int fd, Call call) {
+  forget(fd);
+  const auto result = call();
+  forget(fd);
+  return result;
+}
+
+int number_of(std::FILE* stream) noexcept {
+  const int before = errno;
+  const int fd = ::fileno(stream);
+  errno = before;
+  return fd;
+}
+
+}  // namespace
+
+Kind kind_of(int fd) noexcept {
+  struct stat status{};
+  if (::fstat(fd, &status) != 0 || S_ISDIR(status.st_mode)) return Kind::file;
+  if (S_ISSOCK(status.st_mode)) return Kind::socket;
+  if (S_ISFIFO(status.st_mode)) return Kind::pipe;
+  const bool is_memory = S_ISCHR(status.st_mode) && major(status.st_rdev) == MEM_MAJOR;
+  if (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode) && !is_memory) return Kind::device;
+  if (const auto index = static_cast<std::size_t>(fd); index < known_files.size()) known_files[index] = true;
+  return Kind::file;
+}
+
+extern "C" {
+
+int close(int fd) {
+  forget(fd);
+  return libc().close(fd);
+}
+
+int close_range(unsigned first, unsigned last, int flags) noexcept {
+  forget(first, last);
+  return libc().close_range(first, last, flags);
+}
+
+void closefrom(int first) noexcept {
+  forget(static_cast<unsigned>(std::max(first, 0)), ~0U);
+  libc().closefrom(first);
+}
+
+int dup2(int from, int to) noexcept {
+  return replacing(to, [&] { return libc().dup2(from, to); });
+}
+
+int dup3(int from, int to, int flags) noexcept {
+  return replacing(to, [&] { return libc().dup3(from, to, flags); });
+}
+
+int fclose(std::FILE* stream) {
+  forget(number_of(stream));
+  return libc().fclose(stream);
+}
+
+std::FILE* freopen(const char* path, const char* mode, std::FILE* stream) {
+  return replacing(number_of(stream), [&] { return libc().freopen(path, mode, stream); });
+}
+
+std::FILE* freopen64(const char* path, const char* mode, std::FILE* stream) {
+  return replacing(number_of(stream), [&] { return libc().freopen64(path, mode, stream); });
+}
+
+}  // extern "C"
+
+}  // namespace mt::detail::hook

@@ -1,0 +1,12 @@
+mt_add_program(mt-host flows.cpp main.cpp plugin.cpp plugin_protocol.cpp)
+target_link_libraries(mt-host PRIVATE sync_frame hook Boost::headers ${CMAKE_DL_LIBS})
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(mt-host PROPERTIES UNITY_BUILD ON)
+endif()
+
+# A plug-in finds the whole of each library in its host, whatever it was linked with.
+if(NOT BUILD_SHARED_LIBS)
+  set_target_properties(mt-host PROPERTIES ENABLE_EXPORTS ON
+                        LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,micro_thread,hook,sync_frame")
+endif()
+mt_install_program(mt-host)

@@ -1,0 +1,116 @@
+#ifndef SYNC_FRAME_SPP_SPPINCL_H
+#define SYNC_FRAME_SPP_SPPINCL_H
+
+// What an SPP plug-in is given, in C++98. mt-host runs one; the manual's migration page lists its entries.
+
+// Plug-ins rely on getting these with it.
+#include <arpa/inet.h>
+#include <errno.h>
+#include <netinet/in.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#ifndef likely
+#define likely(x) __builtin_expect(!!(x), 1)
+#endif
+#ifndef unlikely
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#endif
+
+/// For what spp_handle_route returns.
+#define GROUPID(x) ((x) | (1 << 31))
+
+#define SOCK_TYPE_TCP 1
+#define SOCK_TYPE_UDP 2
+#define SOCK_TYPE_UNIX 4
+
+namespace tbase {
+
+namespace tlog {
+
+enum { LOG_TRACE = 0, LOG_DEBUG, LOG_INFO, LOG_ERROR, LOG_FATAL };
+
+/// Writes a line of the server's log from a `printf` format. That log has the time and the worker on every
+/// line, so all four are alike. LOG_TRACE is its `debug`, and LOG_FATAL its `error`.
+class CTLog {
+ public:
+  void LOG_P(int level, const char* format, ...);
+  void LOG_P_PID(int level, const char* format, ...);
+  void LOG_P_FILE(int level, const char* format, ...);
+  void LOG_P_ALL(int level, const char* format, ...);
+};
+
+void SF_LOG(int level, const char* format, ...);
+
+}  // namespace tlog
+
+namespace tcommu {
+
+struct blob_type {
+  int len;
+  char* data;
+  void* owner;    ///< A CTCommu.
+  void* extdata;  ///< A TConnExtInfo.
+};
+
+/// Addresses are in network order, and ports in host order. Only IPv4 has them; others give 0.
+struct TConnExtInfo {
+  int fd_;    ///< To tell connections apart, not to use. -1 for a datagram.
+  int type_;  ///< SOCK_TYPE_TCP, SOCK_TYPE_UDP or SOCK_TYPE_UNIX.
+  unsigned localip_;
+  unsigned short localport_;
+  unsigned remoteip_;
+  unsigned short remoteport_;
+  time_t recvtime_;  ///< With tv_usec, the Unix time of the request's arrival.
+  suseconds_t tv_usec;
+};
+
+class CTCommu {
+ public:
+  virtual ~CTCommu() {}
+
+  /// Queues a blob_type's bytes: any number of times on a connection, and once for a datagram. A length of 0
+  /// closes the flow once the earlier ones have left. It waits while the client is too far behind in reading.
+  /// 0, or less if the flow is gone. Call it on the worker's own thread.
+  virtual int sendto(unsigned flow, void* blob, void* unused) = 0;
+};
+
+}  // namespace tcommu
+}  // namespace tbase
+
+namespace spp {
+namespace comm {
+
+enum { SERVER_TYPE_PROXY = 1, SERVER_TYPE_WORKER = 2 };
+
+class CServerBase {
+ public:
+  explicit CServerBase(int type = SERVER_TYPE_WORKER, const char* name = "") : type_(type), name_(name) {}
+
+  int servertype() const { return type_; }
+  const char* servicename() const { return name_.c_str(); }
+
+  tbase::tlog::CTLog log_;
+
+ private:
+  int type_;
+  std::string name_;
+};
+
+}  // namespace comm
+}  // namespace spp
+
+using namespace std;
+using namespace tbase::tlog;
+using namespace tbase::tcommu;
+using namespace spp::comm;
+
+#endif
