@@ -13,12 +13,9 @@ namespace {
 
 constexpr mt::Duration loop_period = std::chrono::milliseconds(10);
 
-std::string flaw_of_path(const SettingValue& value) {
-  const auto& path = std::get<std::string>(value);
-  if (path.empty()) return "must name a plug-in: mt-host PLUGIN.so";
-  return ::access(path.c_str(), R_OK) == 0
-             ? ""
-             : fmt::format("names {:?}: {}", path, std::generic_category().message(errno));
+std::string flaw_of_path(const SettingValue& path) {
+  return ::access(std::get<std::string>(path).c_str(), R_OK) == 0 ? ""
+                                                                  : std::generic_category().message(errno);
 }
 
 void add_keys(Schema& schema) {
@@ -43,6 +40,7 @@ void add_keys(Schema& schema) {
 void load_plugin(Hosted& hosted, const Config& config) {
   const auto& path = config.get<std::string>("app.plugin");
   const auto& name = config.get<std::string>("app.service_name");
+  if (path.empty()) throw std::runtime_error("no plug-in is named; run mt-host PLUGIN.so");
   hosted.plugin.emplace(path, config.get<std::string>("app.plugin_config"),
                         name.empty() ? std::filesystem::path(path).stem().string() : name);
 }

@@ -3,17 +3,27 @@ mt_add_program(probe_server probe/probe_server.cpp)
 target_link_libraries(probe_server PRIVATE MicroThread::sync_frame)
 target_compile_options(probe_server PRIVATE -O0)
 
+foreach(plugin probe_plugin partial_plugin)
+  mt_add_plugin(${plugin} probe/probe_plugin.cpp)
+  target_compile_options(${plugin} PRIVATE -O0)
+endforeach()
+target_compile_definitions(partial_plugin PRIVATE WITHOUT_PROCESS)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 mt_add_program(operations_tests ${sources})
 target_link_libraries(operations_tests PRIVATE server_support)
 target_compile_definitions(operations_tests PRIVATE
   AGGREGATOR="$<TARGET_FILE:aggregator>"
   ECHO_SERVER="$<TARGET_FILE:echo_server>"
+  FAN_OUT_PLUGIN="$<TARGET_FILE:fan_out>"
+  PARTIAL_PLUGIN="$<TARGET_FILE:partial_plugin>"
+  PROBE_PLUGIN="$<TARGET_FILE:probe_plugin>"
+  MT_HOST="$<TARGET_FILE:mt-host>"
   MT_LOAD="$<TARGET_FILE:mt-load>"
   PROBE_SERVER="$<TARGET_FILE:probe_server>"
   SAMPLE_CONFIG="${PROJECT_SOURCE_DIR}/examples/aggregator.toml")
 set_target_properties(operations_tests PROPERTIES UNITY_BUILD ${unity} UNITY_BUILD_BATCH_SIZE 0)
-add_dependencies(operations_tests aggregator echo_server mt-load probe_server)
+add_dependencies(operations_tests aggregator echo_server fan_out mt-host mt-load partial_plugin probe_plugin probe_server)
 
 gtest_discover_tests(operations_tests TEST_PREFIX operations. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)

@@ -24,12 +24,17 @@ compile_alone() {
 read -a cflags <<<"$(pkg-config --cflags mt)"
 while read -r header; do
   compile_alone "$header" '/boost/|/liburing' -std=c++20 "${cflags[@]}"
-done < <(find "$include_dir" -name '*.h' -not -path '*/micro_thread/classic/*' -printf '%P\n')
+done < <(find "$include_dir" -name '*.h' -not -path '*/classic/*' -not -path '*/spp/*' -printf '%P\n')
 
-for header in "$include_dir"/micro_thread/classic/*.h; do
+# mt_time_ms returns long long, which C++98 and C89 have only as an extension.
+classic=(-Wno-long-long -I"$include_dir/micro_thread/classic" -I"$include_dir/sync_frame/spp")
+for header in mt_capi.h mt_sys_hook.h mt_version.h; do
+  printf '#include <%s>\nint used;\n' "$header" | cc -x c -std=c89 -Wall -Wpedantic -Werror "${classic[@]}" -fsyntax-only - ||
+    fail "$header does not compile as C"
+done
+
+for header in "$include_dir"/{micro_thread/classic,sync_frame/spp}/*.h; do
   for standard in c++98 c++20; do
-    # mt_time_ms returns long long, which C++98 has only as an extension.
-    compile_alone "${header##*/}" '/boost/|/fmt/|/tl/' -std=$standard -Wno-long-long \
-      -I"$include_dir/micro_thread/classic"
+    compile_alone "${header##*/}" '/boost/|/fmt/|/tl/' -std=$standard "${classic[@]}"
   done
 done

@@ -12,11 +12,25 @@ read -a cflags <<<"$(pkg-config --cflags mt)" && read -a libs <<<"$(pkg-config -
 
 "$CXX" -std=c++20 "${cflags[@]}" "$SOURCE_DIR/tests/packaging/consumer/modern.cpp" "${libs[@]}" -o modern
 "$CXX" -std=c++98 "${cflags[@]}" "$SOURCE_DIR/examples/classic/tasks.cpp" "${libs[@]}" -o classic
+# shellcheck disable=SC2162
+read -a flags <<<"$(pkg-config --cflags --libs mt-hook)"
+cc -O2 -D_FORTIFY_SOURCE=2 "$SOURCE_DIR/tests/packaging/consumer/from_c.c" "${flags[@]}" -o from_c
 check_programs "$1"
+
+if [[ $1 == shared ]]; then
+  cc "$SOURCE_DIR/tests/packaging/consumer/from_c.c" -lc "${flags[@]}" -o libc_first
+  complaint=$(./libc_first 2>&1) && fail "the hooks were switched on behind libc"
+  [[ $complaint == *'libc comes before mt-hook'* ]] || fail "no reason was given: $complaint"
+fi
 
 if has_server_frame "$1"; then
   # shellcheck disable=SC2162
   read -a flags <<<"$(pkg-config --cflags --libs mt-sync-frame)"
   "$CXX" -std=c++20 "$SOURCE_DIR/tests/packaging/consumer/server.cpp" "${flags[@]}" -o server
   check_server "$1"
+
+  # With no backends, its spp_handle_init runs, logs through the host, and refuses.
+  "$CXX" -std=c++98 -shared -fPIC "$SOURCE_DIR/examples/plugin/fan_out.cpp" "${flags[@]}" -o fan_out.so
+  complaint=$("$(installed "$1" mt-host)" fan_out.so --listen 127.0.0.1:0 --workers 1 2>&1) && fail "it started"
+  [[ $complaint == *'error worker=0 "--plugin-config must'* ]] || fail "the plug-in did not run: $complaint"
 fi

@@ -13,7 +13,8 @@ namespace servers {
 std::optional<std::string> find_program(std::string_view name) {
   const char* path = std::getenv("PATH");
   std::istringstream folders(
-      fmt::format("{0}/usr/bin:{0}/usr/sbin:{1}:/usr/sbin:/sbin", UNPACKED_SERVERS_DIR, path ? path : ""));
+      fmt::format("{0}/usr/bin:{0}/usr/sbin:{0}/usr/lib/postgresql/15/bin:{1}:/usr/sbin:/sbin",
+                  UNPACKED_SERVERS_DIR, path ? path : ""));
   for (std::string folder; std::getline(folders, folder, ':');) {
     std::string candidate = fmt::format("{}/{}", folder, name);
     if (::access(candidate.c_str(), X_OK) == 0) return candidate;

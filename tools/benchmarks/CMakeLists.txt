@@ -17,6 +17,10 @@ foreach(source IN LISTS programs)
   target_link_libraries(bench_${name} PRIVATE bench_common Boost::fiber)
 endforeach()
 
+pkg_check_modules(BENCH_HIREDIS REQUIRED IMPORTED_TARGET hiredis)
+target_link_libraries(bench_hooks PRIVATE MicroThread::hook PkgConfig::BENCH_HIREDIS)
+target_link_libraries(bench_hooks_through PRIVATE MicroThread::hook ${CMAKE_DL_LIBS})
+
 # The servers that served.py loads from outside.
 foreach(name echo_asio echo_floor)
   mt_add_program(bench_${name} servers/${name}.cpp)

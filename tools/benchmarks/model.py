@@ -27,6 +27,8 @@ class Target:
     subject: str = OURS
     at_least: bool = False
     """`subject` must reach at least `bound`."""
+    above: bool = False
+    """The bound is on the difference from the peer, not on the ratio."""
 
     def reached(self, medians: Mapping[str, float]) -> float | None:
         """The figure to hold against the bound, or None if a contender did not run."""
@@ -34,6 +36,8 @@ class Target:
         theirs = 1.0 if self.peer is None else medians.get(self.peer)
         if ours is None or theirs is None:
             return None
+        if self.above:
+            return ours - theirs
         return theirs / ours if self.ahead else ours / theirs
 
     def is_met_by(self, reached: float) -> bool:

@@ -36,10 +36,10 @@ def _medians(samples: Samples) -> dict[str, float]:
 
 
 def _verdict(target: Target, medians: Mapping[str, float], unit: str) -> str:
-    suffix = f" {unit}" if target.peer is None else "x"
+    suffix = f" {unit}" if target.peer is None or target.above else "x"
     bound = f"{target.bound:g}{suffix}"
     goal = f"{bound} ahead of" if target.ahead else f"at {'least' if target.at_least else 'most'} {bound}"
-    claim = " ".join(filter(None, (target.subject, goal, target.peer)))
+    claim = " ".join(filter(None, (target.subject, goal, "above" if target.above else "", target.peer)))
     reached = target.reached(medians)
     if reached is None:
         return f"{claim}: not measured"

@@ -2,6 +2,7 @@
 function in served.py.
 """
 
+import redis_backend
 import served
 from model import GO, OURS, Scenario, Target
 
@@ -114,5 +115,17 @@ SCENARIOS = (
         measure=served.idle_connections,
         contenders=(OURS,),
         targets=(Target(8),),
+    ),
+    Scenario(
+        "hooks", "clients' CPU a Redis command", "µs", width=256, iterations=400, measure=redis_backend.hooks,
+        contenders=(OURS, "threads"),
+        targets=(Target(1, "threads", ahead=True),),
+    ),
+    Scenario(
+        "hooks_through", "CPU a call that passes straight through", "ns", width=1, iterations=3_000_000,
+        contenders=(OURS, "switched_off", "other_thread", "libc"),
+        targets=tuple(
+            Target(20, "libc", above=True, subject=name) for name in (OURS, "switched_off", "other_thread")
+        ),
     ),
 )

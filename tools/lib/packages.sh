@@ -10,8 +10,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
   build_packages=(g++ cmake ninja-build pkg-config
     libboost-context-dev libfmt-dev libexpected-dev liburing-dev
     libcli11-dev libtomlplusplus-dev libspdlog-dev nlohmann-json3-dev)
-  test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
-  benchmark_packages=(libboost-fiber-dev)
+  test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libhiredis-dev libpq-dev libcurl4-openssl-dev)
+  benchmark_packages=(libboost-fiber-dev libhiredis-dev)
 }
 
 on_debian_12() {
@@ -92,7 +92,8 @@ need_packages() {
 need_unpacked() {
   local program=$1 folder=$project_root/build/servers
   shift
-  if has_program "$program" || [[ -x $folder/usr/bin/$program || -x $folder/usr/sbin/$program ]]; then
+  if has_program "$program" || PATH=$folder/usr/bin:$folder/usr/sbin:$folder/usr/lib/postgresql/15/bin \
+    command -v "$program" >/dev/null; then
     return 0
   fi
   if ! on_debian_12; then
@@ -110,3 +111,8 @@ need_unpacked() {
     for archive in ./*.deb; do dpkg --extract "$archive" "$folder" || exit; done
   )
 } >&2
+
+need_redis() {
+  need_packages libatomic1 libjemalloc2 liblzf1 libssl3 libsystemd0
+  need_unpacked redis-server redis-server redis-tools
+}

@@ -32,7 +32,8 @@ Result<Buffer> read_whole(int file) {
   if (::fstat(file, &status) != 0) return Error::from_errno(errno, passing);
   Buffer bytes;
   bytes.resize(static_cast<std::size_t>(status.st_size));
-  if (::pread(file, bytes.data(), bytes.size(), 0) != status.st_size) return Error(std::errc::io_error, passing);
+  if (::pread(file, bytes.data(), bytes.size(), 0) != status.st_size)
+    return Error(std::errc::io_error, passing);
   return bytes;
 }
 
@@ -108,7 +109,8 @@ Result<Parcel> Passage::receive(int flags) const {
   }
   Parcel parcel{UniqueFd(descriptors[0]), std::string(name.data(), static_cast<std::size_t>(size))};
   const UniqueFd file(descriptors[1]);
-  if (!parcel.socket || (envelope.header.msg_flags & MSG_CTRUNC) != 0) return Error::from_errno(EMFILE, passing);
+  if (!parcel.socket || (envelope.header.msg_flags & MSG_CTRUNC) != 0)
+    return Error::from_errno(EMFILE, passing);
   if (!file) return parcel;
   Result<Buffer> input = read_whole(file.get());
   if (!input) return input.error();

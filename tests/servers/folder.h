@@ -46,7 +46,7 @@ class Folder {
   }
 
  private:
-  std::string path_ = std::filesystem::temp_directory_path() / "mt-operations-XXXXXX";
+  std::string path_ = std::filesystem::temp_directory_path() / "mt-test-XXXXXX";
 };
 
 }  // namespace servers

@@ -1,0 +1,14 @@
+# Stock blocking client libraries under the hooks, against real servers.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CLIENTS IMPORTED_TARGET hiredis libcurl libpq)
+if(NOT CLIENTS_FOUND)
+  message(STATUS "hiredis, libcurl or libpq was not found: they will not be tested under the hooks")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+mt_add_program(clients_tests ${sources})
+target_link_libraries(clients_tests PRIVATE server_support MicroThread::hook PkgConfig::CLIENTS)
+set_target_properties(clients_tests PROPERTIES UNITY_BUILD ${unity})
+gtest_discover_tests(clients_tests TEST_PREFIX clients. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                     PROPERTIES TIMEOUT 120)
