@@ -20,7 +20,9 @@ struct HostAnswer {
 };
 
 // In place of libc's one static entry, which another micro-thread's lookup would overwrite.
-constinit const Local<HostAnswer> last_answer;
+constinit const Local<std::shared_ptr<HostAnswer>> last_answer;
+// Like libc's, the latest one outlives the micro-thread that asked.
+thread_local std::shared_ptr<HostAnswer> latest_answer;
 
 /// `ask` takes the last five arguments of an `_r` function.
 template <class Ask>
@@ -60,7 +62,10 @@ bool needs_name_service(const char* name) noexcept {
 }
 
 hostent* keep(HostAnswer answer) {
-  if (answer.found) return &last_answer.set(std::move(answer)).entry;
+  if (answer.found) {
+    latest_answer = std::make_shared<HostAnswer>(std::move(answer));
+    return &last_answer.set(latest_answer)->entry;
+  }
   h_errno = answer.host_error;
   return nullptr;
 }

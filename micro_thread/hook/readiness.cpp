@@ -2,6 +2,7 @@
 // the scheduler only says when to ask again.
 
 #include <micro_thread/hook/internal/waiting.h>
+#include <sys/time.h>
 
 #include <climits>
 #include <fstream>
@@ -38,7 +39,7 @@ int await_answer(const char* call, std::span<const pollfd> wanted, Deadline limi
       if (count != 0 || limit.passed()) return count;
       const int stopped =
           waiting.park(wanted, mask != nullptr ? std::min<Deadline>(limit, signal_period) : limit);
-      if (stopped != 0) return fail_with(stopped);
+      if (stopped != 0 && stopped != EBADF) return fail_with(stopped);  // libc tells of a closed one.
     }
   });
 }
@@ -49,7 +50,7 @@ int await_readiness(const char* call, std::span<const pollfd> wanted, Deadline l
                     Ask ask) {
   const int stopped = interruption();
   const int count = await_answer(call, wanted, limit, mask, ask);
-  return stopped != 0 && count > 0 ? fail_with(stopped) : count;
+  return stopped != 0 && count > 0 ? give_up(stopped) : count;
 }
 
 template <class Ask>

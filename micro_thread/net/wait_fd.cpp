@@ -2,6 +2,7 @@
 
 #include <micro_thread/net/internal/wait_events.h>
 #include <micro_thread/sched/internal/scheduler.h>
+#include <unistd.h>
 
 #include <forward_list>
 #include <unordered_map>
@@ -48,8 +49,12 @@ class FdWatch final : public Watcher {
   }
 
   void on_evicted() noexcept override {
+    ++evictions;
     while (FdWaiter* waiter = waiters_.pop_front()) scheduler_.wake(waiter->thread);
   }
+
+  std::uint64_t evictions = 0;
+  std::size_t callers = 0;  ///< Of `wait_any`; also those that are woken, and have yet to run.
 
  private:
   std::uint32_t interest() noexcept {
@@ -63,16 +68,42 @@ class FdWatch final : public Watcher {
   List<FdWaiter, FdWaiter> waiters_;
 };
 
-struct FdWatches final : Attachment {
-  explicit FdWatches(Scheduler& its_scheduler) : scheduler(its_scheduler) {}
+struct FdWatches;
+MT_THREAD_LOCAL FdWatches* live_watches = nullptr;
 
-  /// Returns 0 or an `errno`.
-  int add(int fd, FdWaiter& waiter) {
-    return by_number.try_emplace(fd, scheduler, fd).first->second.add(waiter);
+struct FdWatches final : Attachment {
+  explicit FdWatches(Scheduler& its_scheduler) : scheduler(its_scheduler) { live_watches = this; }
+  ~FdWatches() override { live_watches = nullptr; }
+
+  FdWatch& of(int fd) { return by_number.try_emplace(fd, scheduler, fd).first->second; }
+
+  void evict(FdWatch& watch) const noexcept {
+    // A child of vfork sees this memory, but closes only its own copy of the descriptor.
+    if (watch.callers != 0 && ::getpid() == process) watch.on_evicted();
   }
 
   Scheduler& scheduler;
+  const pid_t process = ::getpid();
   std::unordered_map<int, FdWatch> by_number;
+};
+
+/// One descriptor of a `wait_any`.
+class FdClaim {
+ public:
+  FdClaim(FdWatch& watch, MicroThread& thread, std::uint32_t events) noexcept
+      : watch_(watch), waiter_(thread, events), error_(watch.add(waiter_)), evictions_(watch.evictions) {
+    ++watch_.callers;
+  }
+  ~FdClaim() { --watch_.callers; }
+
+  [[nodiscard]] bool is_refused() const noexcept { return error_ != 0 && error_ != EPERM; }
+  [[nodiscard]] bool is_lost() const noexcept { return watch_.evictions != evictions_; }
+
+ private:
+  FdWatch& watch_;
+  FdWaiter waiter_;
+  int error_;
+  std::uint64_t evictions_;
 };
 
 }  // namespace
@@ -83,7 +114,7 @@ Result<std::uint32_t> wait_events(int fd, std::uint32_t events, Deadline deadlin
   events &= EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP;
 
   FdWaiter waiter(scheduler->running(), events);
-  const int error = scheduler->attachment<FdWatches>().add(fd, waiter);
+  const int error = scheduler->attachment<FdWatches>().of(fd).add(waiter);
   if (error == EPERM)
     return events & (EPOLLIN | EPOLLOUT);  // epoll refuses regular files, which never block.
   if (error == EBUSY)
@@ -95,25 +126,40 @@ Result<std::uint32_t> wait_events(int fd, std::uint32_t events, Deadline deadlin
   return wake == Wake::ready ? Error(Errc::closed, step) : wake_error(wake, step);
 }
 
-std::optional<Wake> wait_any(std::span<const pollfd> wanted, Deadline deadline, const char* step) noexcept
+std::optional<AnyWake> wait_any(std::span<const pollfd> wanted, Deadline deadline, const char* step) noexcept
     try {
   // poll's flags are epoll's.
   constexpr std::uint32_t known =
       EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP | EPOLLRDNORM | EPOLLRDBAND | EPOLLWRNORM | EPOLLWRBAND;
   Scheduler& scheduler = *Scheduler::current();
-  std::optional<FdWaiter> first;
-  std::forward_list<FdWaiter> others;
+  std::optional<FdClaim> first;
+  std::forward_list<FdClaim> others;
   for (const pollfd& entry : wanted) {
     if (entry.fd < 0) continue;
     const std::uint32_t events = static_cast<std::uint16_t>(entry.events) & known;
-    FdWaiter& waiter = first ? others.emplace_front(scheduler.running(), events)
-                             : first.emplace(scheduler.running(), events);
-    const int error = scheduler.attachment<FdWatches>().add(entry.fd, waiter);
-    if (error != 0 && error != EPERM) return std::nullopt;
+    FdWatch& watch = scheduler.attachment<FdWatches>().of(entry.fd);
+    const FdClaim& claim = first ? others.emplace_front(watch, scheduler.running(), events)
+                                 : first.emplace(watch, scheduler.running(), events);
+    if (claim.is_refused()) return std::nullopt;
   }
-  return scheduler.park(deadline.time(), step);
+  const Wake wake = scheduler.park(deadline.time(), step);
+  return AnyWake{wake, first && first->is_lost()};
 } catch (const std::bad_alloc&) {
   return std::nullopt;
+}
+
+void evict_waiters(unsigned first, unsigned last) noexcept {
+  const Scheduler* scheduler = Scheduler::current();
+  if (live_watches == nullptr || scheduler == nullptr || scheduler->in_loop()) return;
+  auto& watches = live_watches->by_number;
+  if (first == last) {
+    if (const auto found = watches.find(static_cast<int>(first)); found != watches.end())
+      live_watches->evict(found->second);
+    return;
+  }
+  for (auto& [fd, watch] : watches) {
+    if (std::cmp_greater_equal(fd, first) && std::cmp_less_equal(fd, last)) live_watches->evict(watch);
+  }
 }
 
 }  // namespace detail

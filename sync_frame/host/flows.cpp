@@ -19,6 +19,7 @@ unsigned ipv4_of(const Endpoint& address) noexcept {
 
 Flow::Flow(Flows& flows, int fd, const Endpoint& local, const Endpoint& peer)
     : number(flows.enter(*this)), flows_(flows) {
+  no_sender_waits_.set();
   info_.fd_ = fd;
   info_.type_ = local.family() == AF_UNIX ? SOCK_TYPE_UNIX : fd < 0 ? SOCK_TYPE_UDP : SOCK_TYPE_TCP;
   info_.localip_ = ipv4_of(local);
@@ -48,7 +49,14 @@ bool Flow::send(std::string_view bytes) {
   const std::shared_ptr<Exchange> to = return_address_;
   if (!to) return false;
   Buffer copy(bytes);  // First, as plug-ins reply from static buffers.
-  if (!to->origin->wait_for_room(*to, {}) || closed_ || !to->origin->send(*to, std::move(copy))) return false;
+  // Plug-ins send a reply in parts, and count on no other coming between unless they wait themselves.
+  while (!no_sender_waits_.is_set()) {
+    if (!no_sender_waits_.wait()) return false;
+  }
+  no_sender_waits_.reset();
+  const bool has_room = to->origin->wait_for_room(*to, {}).has_value();
+  no_sender_waits_.set();
+  if (!has_room || closed_ || !to->origin->send(*to, std::move(copy))) return false;
   if (info_.fd_ < 0) on_gone();
   return true;
 }
@@ -65,7 +73,7 @@ void Flow::on_gone() noexcept {
 
 int Flows::sendto(unsigned flow, void* blob, void* /*unused*/) {
   const auto* reply = static_cast<const blob_type*>(blob);
-  if (std::this_thread::get_id() != thread_ || reply == nullptr || reply->len < 0) return -1;
+  if (std::this_thread::get_id() != thread_ || is_cutting || reply == nullptr || reply->len < 0) return -1;
   const auto found = by_number_.find(flow);
   if (found == by_number_.end() || !found->second->is_open()) return -1;
   if (reply->len == 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/sync/event.h>
 #include <sync_frame/internal/serve/exchange.h>
 #include <sync_frame/spp/sppincl.h>
 
@@ -37,6 +38,7 @@ class Flow : public std::enable_shared_from_this<Flow> {
   TConnExtInfo info_{};
   std::shared_ptr<Exchange> return_address_;
   bool closed_ = false;
+  Event no_sender_waits_;
 };
 
 /// A worker's flows.
@@ -46,6 +48,9 @@ class Flows final : public CTCommu {
 
   /// Keeps a datagram's flow for a reply that comes after its handler, until enough newer ones have come.
   void keep_awhile(std::shared_ptr<Flow> flow);
+
+  /// While set, `sendto` fails: `spp_handle_input` is running, in a micro-thread that must not wait.
+  bool is_cutting = false;
 
  private:
   friend class Flow;

@@ -11,6 +11,17 @@ struct StreamRequest final : Exchange {
   std::shared_ptr<Flow> flow;
 };
 
+int cut(Hosted& hosted, const Flow& flow, const blob_type& bytes) {
+  std::optional<HookScope> unhooked;  // The dispatcher must not park.
+  if (hooks_active()) unhooked.emplace(false);
+  struct Cutting {
+    ~Cutting() { flows.is_cutting = false; }
+    Flows& flows;
+  } const cutting{hosted.flows};
+  hosted.flows.is_cutting = true;
+  return hosted.plugin->input(flow.number, bytes);
+}
+
 class PluginParser final : public Parser {
  public:
   PluginParser(Hosted& hosted, std::size_t limit)
@@ -36,10 +47,8 @@ class PluginParser final : public Parser {
 
  private:
   int measure(std::string_view bytes) const {
-    std::optional<HookScope> unhooked;  // The dispatcher must not park.
-    if (hooks_active()) unhooked.emplace(false);
     TConnExtInfo info{};
-    return hosted_.plugin->input(flow_->number, flow_->describe(bytes, now(), info));
+    return cut(hosted_, *flow_, flow_->describe(bytes, now(), info));
   }
 
   Hosted& hosted_;
@@ -65,7 +74,7 @@ class PluginProtocol final : public Protocol {
       const auto flow =
           std::make_shared<Flow>(hosted_.flows, -1, exchange.origin->local(exchange), request.peer());
       TConnExtInfo info{};
-      const int length = hosted_.plugin->input(flow->number, flow->describe(rest, exchange.arrival, info));
+      const int length = cut(hosted_, *flow, flow->describe(rest, exchange.arrival, info));
       if (length <= 0 || std::cmp_greater(length, rest.size())) {
         exchange.origin->dispatcher->bad_clients.print(
             "dropping a datagram from {}: spp_handle_input returned {}", request.peer(), length);
@@ -78,20 +87,20 @@ class PluginProtocol final : public Protocol {
     return {};
   }
 
-  // A request that is shed is dropped, as in the original. An exception is a failure, and closes the flow.
-  bool refuse(Exchange& exchange, const Error& why) const override {
-    if (why == Errc::threw) exchange.origin->close_after(exchange);
-    return false;
-  }
+  // A request that is shed is dropped, as in the original.
+  bool refuse(Exchange& /*exchange*/, const Error& /*why*/) const override { return false; }
 
  private:
   void process(const std::shared_ptr<Flow>& flow, const Exchange& exchange, const Request& request,
-               std::string_view bytes) const {
+               std::string_view bytes) const try {
     flow->reply_as(exchange);
     message_cause.set(MessageCause{request, flow});
     TConnExtInfo info{};
     if (hosted_.plugin->process(flow->number, flow->describe(bytes, exchange.arrival, info)) != 0)
       flow->close();
+  } catch (...) {
+    flow->close();
+    throw;
   }
 
   Hosted& hosted_;

@@ -17,7 +17,7 @@ struct Messages {
   Throttle failures{log::Level::error, 10};
 };
 
-thread_local Messages messages;
+thread_local Messages messages_here;
 constinit const Local<SPP_SYNCFRAME::CSyncMsg*> current_message(Inherit::yes);
 
 // Never destroyed: a classic program may end its thread with micro-threads parked.
@@ -28,7 +28,7 @@ TaskSet& message_threads() {
 }
 
 bool handle(SPP_SYNCFRAME::CSyncMsg& message) try { return message.HandleProcess() == 0; } catch (...) {
-  messages.failures.print("HandleProcess threw: {}", exception_text());
+  messages_here.failures.print("HandleProcess threw: {}", exception_text());
   return false;
 }
 
@@ -39,7 +39,7 @@ void run_message(std::unique_ptr<SPP_SYNCFRAME::CSyncMsg> message, const std::op
   if (blob_type end{}; !handle(*message)) message->SendToClient(end);
   message.reset();
   current_message.reset();
-  --messages.count;
+  --messages_here.count;
 }
 
 }  // namespace
@@ -60,29 +60,29 @@ CSyncFrame* CSyncFrame::Instance() {
 }
 
 void CSyncFrame::Destroy() {
-  messages.base = nullptr;
-  messages.most = default_most_messages;
+  messages_here.base = nullptr;
+  messages_here.most = default_most_messages;
 }
 
 int CSyncFrame::InitFrame(CServerBase* base, int max, int /*min*/) {
   if (max <= 0 || !mt_init_frame()) return -1;
-  messages.base = base;
-  messages.most = max;
+  messages_here.base = base;
+  messages_here.most = max;
   return 0;
 }
 
-CServerBase* CSyncFrame::GetServerBase() const { return messages.base; }
+CServerBase* CSyncFrame::GetServerBase() const { return messages_here.base; }
 
 int CSyncFrame::Process(CSyncMsg* message) {
   std::unique_ptr<CSyncMsg> owned(message);
-  if (message == nullptr || messages.count >= messages.most) return -1;
+  if (message == nullptr || messages_here.count >= messages_here.most) return -1;
   std::optional<MessageCause> cause;
   if (const MessageCause* current = message_cause.get()) cause = *current;
   auto body = [owned = std::move(owned), cause = std::move(cause)]() mutable {
     run_message(std::move(owned), cause);
   };
   if (!message_threads().spawn(std::move(body), {.name = "message"})) return -1;
-  ++messages.count;
+  ++messages_here.count;
   return 0;
 }
 
@@ -91,6 +91,6 @@ CSyncMsg* CSyncFrame::GetCurrentMsg() const {
   return message != nullptr ? *message : nullptr;
 }
 
-int CSyncFrame::GetThreadNum() const { return messages.count; }
+int CSyncFrame::GetThreadNum() const { return messages_here.count; }
 
 }  // namespace SPP_SYNCFRAME

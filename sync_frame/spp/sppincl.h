@@ -79,7 +79,7 @@ class CTCommu {
 
   /// Queues a blob_type's bytes: any number of times on a connection, and once for a datagram. A length of 0
   /// closes the flow once the earlier ones have left. It waits while the client is too far behind in reading.
-  /// 0, or less if the flow is gone. Call it on the worker's own thread.
+  /// 0, or less if the flow is gone. Call it on the worker's own thread, and not from spp_handle_input.
   virtual int sendto(unsigned flow, void* blob, void* unused) = 0;
 };
 

@@ -92,6 +92,7 @@ MT_TEST(Names, SlowLookupsLetOthersRunAndLateResultsAreFreed) {
   const int begun = slow_lookups;
   mt::Task<> abandoned = start([] { (void)addresses_of("slow.test", "80", 0); });
   ASSERT_TRUE(eventually([&] { return slow_lookups > begun; }));
-  abandoned.cancel_and_join();
+  abandoned.cancel();
+  abandoned.join();
   EXPECT_TRUE(eventually([&] { return freed_lists - slow_lookups == freed_before; }));
 }

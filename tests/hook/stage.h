@@ -7,6 +7,7 @@
 #include <micro_thread/hook/hook.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/uio.h>
 
 #include <cstring>
 #include <functional>

@@ -177,3 +177,34 @@ MT_TEST(Switch, TheLibrarysOwnCallsWorkUnderTheFlag) {
   char byte = 0;
   EXPECT_EQ(mt_read(pair.in, &byte, 1, 5), -2);
 }
+
+MT_TEST(Switch, ACloseEndsTheWaitsOnItsNumberAndTheyNeverTouchTheNextFile) {
+  const mt::HookScope hooks;
+  for (const bool is_woken_first : {false, true}) {
+    Pair old(Link::unix_stream);
+    char byte = 0;
+    mt::Task<> reader = start([&] { EXPECT_ERRNO(::read(old.in, &byte, 1), EBADF); });
+    mt::yield();
+    if (is_woken_first) ::shutdown(old.in, SHUT_RDWR);
+    old.owned_in.reset();
+    const Pair next(Link::unix_stream);
+    ASSERT_EQ(next.in, old.in);
+    next.say("x");
+    reader.join();
+    EXPECT_EQ(::read(next.in, &byte, 1), 1);
+  }
+}
+
+MT_TEST(Switch, ALoopThatIgnoresItsDeadlineLetsOthersRun) {
+  const mt::HookScope hooks;
+  const Pair pair(Link::unix_stream);
+  pair.say("x");
+  for (const bool polls : {false, true}) {
+    bool has_run = false;
+    const mt::Task<> other = start([&] { has_run = true; });
+    const mt::DeadlineScope over(0ms);
+    char byte = 0;
+    pollfd entry{pair.in, POLLIN, 0};
+    while (!has_run) EXPECT_ERRNO(polls ? ::poll(&entry, 1, -1) : ::read(pair.in, &byte, 1), ETIMEDOUT);
+  }
+}

@@ -61,6 +61,18 @@ TEST(Plugin, AFlowTakesLateRepliesAndADatagramOnlyOne) {
   });
 }
 
+TEST(Plugin, NoOtherReplyComesBetweenThePartsOfOne) {
+  mt::run([] {
+    const Host host;
+    Client client(host.address());
+    client.write(frame_of("in parts") + frame_of("in parts") + frame_of("in parts"));
+    for (int i = 0; i < 3; ++i) {
+      EXPECT_EQ(client.receive().size(), 8'000'000);
+      EXPECT_TRUE(client.receive() == "the end");
+    }
+  });
+}
+
 TEST(Plugin, ItLearnsBothAddresses) {
   mt::run([] {
     const Host host;

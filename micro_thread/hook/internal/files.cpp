@@ -1,10 +1,11 @@
-// The calls that close a descriptor are hooked, on every thread, only to take its mark away. They do so
-// first: afterwards, another thread may already have the number for a socket.
+// The calls that close a descriptor are hooked, on every thread, to take its mark away and to end the hooked
+// waits on it. They do so first: afterwards, another thread may already have the number for a socket.
 
 #include <micro_thread/hook/internal/files.h>
 
 #include <linux/major.h>
 #include <micro_thread/hook/internal/waiting.h>
+#include <micro_thread/net/internal/wait_events.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -17,14 +18,22 @@ void forget(unsigned first, unsigned last) noexcept {
   }
 }
 
-void forget(int fd) noexcept { forget(static_cast<unsigned>(fd), static_cast<unsigned>(fd)); }
+void closing(unsigned first, unsigned last) noexcept {
+  forget(first, last);
+  if (gate_is_open) evict_waiters(first, last);
+}
+
+void closing(int fd) noexcept { closing(static_cast<unsigned>(fd), static_cast<unsigned>(fd)); }
 
 /// For a call that gives the number to another file, so that it is in use all along.
 template <class Call>
 auto replacing(int fd, Call call) {
-  forget(fd);
+  forget(static_cast<unsigned>(fd), static_cast<unsigned>(fd));
   const auto result = call();
-  forget(fd);
+  if constexpr (std::is_integral_v<decltype(result)>) {
+    if (result < 0) return result;
+  }
+  closing(fd);
   return result;
 }
 
@@ -51,21 +60,22 @@ Kind kind_of(int fd) noexcept {
 extern "C" {
 
 int close(int fd) {
-  forget(fd);
+  closing(fd);
   return libc().close(fd);
 }
 
 int close_range(unsigned first, unsigned last, int flags) noexcept {
-  forget(first, last);
+  if ((static_cast<unsigned>(flags) & CLOSE_RANGE_CLOEXEC) == 0) closing(first, last);
   return libc().close_range(first, last, flags);
 }
 
 void closefrom(int first) noexcept {
-  forget(static_cast<unsigned>(std::max(first, 0)), ~0U);
+  closing(static_cast<unsigned>(std::max(first, 0)), ~0U);
   libc().closefrom(first);
 }
 
 int dup2(int from, int to) noexcept {
+  if (from == to) return libc().dup2(from, to);
   return replacing(to, [&] { return libc().dup2(from, to); });
 }
 
@@ -74,7 +84,7 @@ int dup3(int from, int to, int flags) noexcept {
 }
 
 int fclose(std::FILE* stream) {
-  forget(number_of(stream));
+  closing(number_of(stream));
   return libc().fclose(stream);
 }
 

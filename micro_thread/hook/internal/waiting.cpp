@@ -4,6 +4,7 @@
 #include <micro_thread/net/internal/wait_events.h>
 #include <micro_thread/sched/current.h>
 #include <micro_thread/sched/internal/scheduler.h>
+#include <sys/time.h>
 
 namespace mt::detail::hook {
 namespace {
@@ -30,6 +31,11 @@ int interruption() noexcept {
   const Result<void> going = check_interrupted();
   if (going) return 0;
   return going.error() == Errc::cancelled ? ECANCELED : ETIMEDOUT;
+}
+
+int give_up(int error) noexcept {
+  Scheduler::current()->yield_if_greedy();
+  return fail_with(error);
 }
 
 bool is_valid(const timespec& span) noexcept {
@@ -64,8 +70,9 @@ int Waiting::park(std::span<const pollfd> wanted, Deadline limit) {
     if (const int stopped = pause(limit); stopped != 0 || limit.passed()) return stopped;
   }
   // epoll takes no descriptor that a socket object owns, for one.
-  const std::optional<Wake> wake = wait_any(wanted, limit, call_);
-  return wake ? interruption_of(*wake, limit) : pause(limit);
+  const std::optional<AnyWake> woken = wait_any(wanted, limit, call_);
+  if (!woken) return pause(limit);
+  return woken->first_is_lost ? EBADF : interruption_of(woken->wake, limit);
 }
 
 int Waiting::pause(Deadline limit) const {
@@ -93,7 +100,7 @@ bool DescriptorWait::wait(bool has_event) {
 bool DescriptorWait::is_cut_short() noexcept {
   const int stopped = interruption();
   if (stopped == 0 || !may_block() || (events_now(fd, events_) & events_) == 0) return false;
-  errno = stopped;
+  give_up(stopped);
   return true;
 }
 

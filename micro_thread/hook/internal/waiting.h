@@ -31,6 +31,8 @@ inline int fail_with(int error) noexcept {
 
 /// ECANCELED or ETIMEDOUT if the micro-thread is cancelled or past its deadline, and else 0.
 [[nodiscard]] int interruption() noexcept;
+/// `fail_with` for a call that is cut short without a wait. A loop that ignores it still lets others run.
+int give_up(int error) noexcept;
 
 [[nodiscard]] bool is_valid(const timespec& span) noexcept;
 [[nodiscard]] Duration to_duration(const timespec& span) noexcept;
@@ -47,7 +49,8 @@ class Waiting {
  public:
   explicit Waiting(const char* call) noexcept : call_(call) {}
 
-  /// Parks until one of `wanted` may be ready, or until `limit`, and returns 0; or returns an `interruption`.
+  /// Parks until one of `wanted` may be ready, or until `limit`, and returns 0; or returns an `interruption`,
+  /// or EBADF if the first of them was closed.
   [[nodiscard]] int park(std::span<const pollfd> wanted, Deadline limit);
   /// For what no event announces.
   [[nodiscard]] int pause(Deadline limit) const;
@@ -67,7 +70,8 @@ class DescriptorWait {
 
   /// Whether the descriptor is in blocking mode.
   [[nodiscard]] bool may_block() noexcept;
-  /// True if another attempt is due. Else `errno` is EAGAIN, as libc would have it, or an `interruption`.
+  /// True if another attempt is due. Else `errno` is EAGAIN, as libc would have it, or as from
+  /// `Waiting::park`.
   [[nodiscard]] bool until_ready() { return wait(true); }
   /// The same after a moment, for what no event announces.
   [[nodiscard]] bool for_a_moment() { return wait(false); }

@@ -17,9 +17,18 @@ enum class Wake : std::uint8_t;
 [[nodiscard]] Result<std::uint32_t> wait_events(int fd, std::uint32_t events, Deadline deadline,
                                                 const char* step);
 
+struct AnyWake {
+  Wake wake;
+  bool first_is_lost;  ///< The first descriptor was closed meanwhile, so its number may be another file's.
+};
+
 /// Parks a micro-thread once, until any of `wanted` has an event. Negative descriptors and regular files are
 /// skipped. Nothing if one cannot be watched.
-[[nodiscard]] std::optional<Wake> wait_any(std::span<const pollfd> wanted, Deadline deadline,
-                                           const char* step) noexcept;
+[[nodiscard]] std::optional<AnyWake> wait_any(std::span<const pollfd> wanted, Deadline deadline,
+                                              const char* step) noexcept;
+
+/// Ends this scheduler's `wait_any` calls on a range of numbers that are being closed. epoll would drop them
+/// in silence.
+void evict_waiters(unsigned first, unsigned last) noexcept;
 
 }  // namespace mt::detail

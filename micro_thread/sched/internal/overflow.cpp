@@ -1,6 +1,7 @@
 #include <micro_thread/sched/internal/overflow.h>
 
 #include <micro_thread/sched/internal/scheduler.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -17,8 +18,7 @@ void report(const MicroThread& thread) noexcept {
   std::array<char, 256> line{};
   const char* end = fmt::format_to(line.data(), "micro_thread: stack overflow in {}, whose stack is {} KiB\n",
                                    Description(thread).view(), size / 1024);
-  [[maybe_unused]] const auto written =
-      ::write(STDERR_FILENO, line.data(), static_cast<std::size_t>(end - line.data()));
+  ::syscall(SYS_write, STDERR_FILENO, line.data(), end - line.data());  // A hooked write could park.
 }
 
 void on_fault(int signal, siginfo_t* info, void* context) {

@@ -105,6 +105,10 @@ extern "C" int spp_handle_process(unsigned flow, void* input, void*) {
     SF_LOG(LOG_INFO, "the second reply gave %d", reply(flow, "second"));
     return 0;
   }
+  if (body == "in parts") {
+    reply(flow, string(8000000, 'x'));
+    return reply(flow, "the end");
+  }
   if (body == "goodbye") {
     blob_type end = blob_type();
     reply(flow, body);
