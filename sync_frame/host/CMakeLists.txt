@@ -6,7 +6,9 @@ endif()
 
 # A plug-in finds the whole of each library in its host, whatever it was linked with.
 if(NOT BUILD_SHARED_LIBS)
-  set_target_properties(mt-host PROPERTIES ENABLE_EXPORTS ON
-                        LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,micro_thread,hook,sync_frame")
+  set_target_properties(mt-host PROPERTIES ENABLE_EXPORTS ON)
+  # Not the WHOLE_ARCHIVE feature, with which CMake may name an archive twice.
+  target_link_options(mt-host PRIVATE LINKER:--whole-archive $<TARGET_FILE:hook> $<TARGET_FILE:sync_frame>
+                      $<TARGET_FILE:micro_thread> LINKER:--no-whole-archive)
 endif()
 mt_install_program(mt-host)

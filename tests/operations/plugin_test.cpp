@@ -97,7 +97,7 @@ TEST(Plugin, AFailureClosesItsFlowAlone) {
     Client leaving(host.address());
     EXPECT_EQ(leaving.ask("goodbye"), "goodbye");
     EXPECT_TRUE(leaving.gets_closed());
-    EXPECT_EQ(bystander.ask("messages"), "00");
+    EXPECT_EQ(bystander.ask("count"), "00");
   });
 }
 
@@ -107,7 +107,7 @@ TEST(Plugin, MessagesOverlapUpToTheirBoundAndAStopWaitsForThem) {
     Client client(host.address());
     for (int i = 0; i < 3; ++i) client.send("message waits");
     EXPECT_EQ(client.ask("message waits"), "busy");
-    EXPECT_EQ(client.ask("messages"), "33");
+    EXPECT_EQ(client.ask("count"), "33");
     host.signal(SIGTERM);
     host.await_log("stopping");
     host.folder.write("go");

@@ -2,6 +2,7 @@
 
 #include <micro_thread/hook/internal/transfer.h>
 #include <micro_thread/hook/internal/waiting.h>
+#include <netinet/in.h>
 #include <sys/ioctl.h>
 
 namespace mt::detail::hook {
@@ -18,6 +19,11 @@ bool waits_for_all(DescriptorWait& wait, int flags) noexcept {
 bool has_only_an_error(int fd) noexcept {
   int unread = 0;
   return (events_now(fd, 0) & POLLERR) != 0 && ::ioctl(fd, FIONREAD, &unread) == 0 && unread == 0;
+}
+
+/// For a receive of no bytes that has just failed: TCP takes the end of its timeout for success.
+bool has_waited_for_nothing(DescriptorWait& wait) noexcept {
+  return errno == EAGAIN && wait.may_block() && socket_option(wait.fd, SO_PROTOCOL) == IPPROTO_TCP;
 }
 
 bool carries_descriptors(msghdr& message) noexcept {
@@ -81,6 +87,7 @@ ssize_t socket_recvfrom(int fd, void* buffer, std::size_t size, int flags, socka
   if (interruption() != 0 && socket_option(fd, SO_TYPE) >= 0 && wait.is_cut_short()) return -1;
   const ssize_t done =
       wait.repeat([&] { return libc().recvfrom(fd, buffer, size, flags | MSG_DONTWAIT, from, from_size); });
+  if (done < 0 && size == 0 && has_waited_for_nothing(wait)) return 0;
   if (done <= 0 || (flags & MSG_WAITALL) == 0) return done;
   iovec piece{buffer, size};
   msghdr message{};
@@ -94,6 +101,10 @@ ssize_t socket_recvmsg(int fd, msghdr* message, int flags) {
   if (interruption() != 0 && socket_option(fd, SO_TYPE) >= 0 && wait.is_cut_short()) return -1;
   const std::size_t control_room = message != nullptr ? message->msg_controllen : 0;
   const ssize_t done = wait.repeat([&] { return libc().recvmsg(fd, message, flags | MSG_DONTWAIT); });
+  if (done < 0 && errno == EAGAIN && message != nullptr &&
+      next_piece({message->msg_iov, message->msg_iovlen}, 0).iov_len == 0 && has_waited_for_nothing(wait)) {
+    return 0;
+  }
   if (done <= 0 || message == nullptr || (flags & MSG_WAITALL) == 0) return done;
   return receive_rest(wait, *message, control_room, flags, done);
 }

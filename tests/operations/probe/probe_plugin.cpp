@@ -124,8 +124,7 @@ extern "C" int spp_handle_process(unsigned flow, void* input, void*) {
   if (body == "fail") return -1;
   if (body == "throw") throw runtime_error("as asked");
   if (body == "state") return reply(flow, roles + " " + text(routed));
-  if (body == "messages")
-    return reply(flow, text(live_messages) + text(CSyncFrame::Instance()->GetThreadNum()));
+  if (body == "count") return reply(flow, text(live_messages) + text(CSyncFrame::Instance()->GetThreadNum()));
   return reply(flow, body);
 }
 #endif
