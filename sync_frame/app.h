@@ -104,7 +104,8 @@ class App {
   [[nodiscard]] auto per_worker(Make make) {
     using T = std::invoke_result_t<const Make&>;
     // Not make_shared: this way a T that cannot move is made in place.
-    return PerWorker<T>(blueprint_.get(), add_state([make] { return std::shared_ptr<T>(new T(make())); }));
+    return PerWorker<T>(blueprint_.get(),
+                        add_state([make = std::move(make)] { return std::shared_ptr<T>(new T(make())); }));
   }
   template <class T>
   [[nodiscard]] PerWorker<T> per_worker() {

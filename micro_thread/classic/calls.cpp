@@ -95,8 +95,7 @@ mt::Result<std::size_t> checked_exchange(const mt::Endpoint& peer, std::string_v
   const std::string_view bytes = reply.pending();
   if (length && *length != bytes.size()) return mt::Error(Errc::bad_frame, "recv");
   if (length.failed_with(Errc::end_of_stream)) {
-    char none = 0;
-    const int accepted = check(bytes.empty() ? std::string_view(&none, 0) : bytes, true);
+    const int accepted = check(bytes.empty() ? std::string_view("") : bytes, true);  // Never a null pointer.
     if (accepted > 0 && std::cmp_equal(accepted, bytes.size())) return bytes.size();
   }
   return length;

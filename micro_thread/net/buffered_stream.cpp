@@ -123,7 +123,7 @@ class BufferedStream::State final : Socket::IdleWatcher, IoCall::Owner {
     send_.withdraw();
     if (send_.result < 0) {
       write_error = send_.error();
-    } else if ((sent += static_cast<std::size_t>(send_.result)) < out.size()) {
+    } else if (sent += static_cast<std::size_t>(send_.result); sent < out.size()) {
       start_send();
     } else {
       out = {};

@@ -1,5 +1,6 @@
 // Where workers run, how they are replaced, and what clients can do to them.
 
+#include <micro_thread/context/internal/checkers.h>
 #include <micro_thread/sync/task_group.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -65,6 +66,7 @@ bool allow_few_descriptors() {
 }
 
 TEST_P(Workers, OutOfDescriptorsTheyWaitQuietlyAndThenAcceptAgain) {
+  if (mt::detail::under_asan()) GTEST_SKIP() << "a sanitizer needs descriptors itself";
   mt::run([] {
     Deployment server("workers = 1\n");
     server.start(PROBE_SERVER, flags(), allow_few_descriptors);
@@ -85,6 +87,7 @@ TEST_P(Workers, OutOfDescriptorsTheyWaitQuietlyAndThenAcceptAgain) {
 }
 
 TEST_P(Workers, ShortOfDescriptorsTheyLoseNoConnectionThatTheyPassOn) {
+  if (mt::detail::under_asan()) GTEST_SKIP() << "a sanitizer needs descriptors itself";
   mt::run([] {
     Deployment server("workers = 3\n");
     server.start(ECHO_SERVER, flags(), allow_few_descriptors);

@@ -118,8 +118,9 @@ TEST_F(RedisAndDns, ReplicasFailsNoCallWhileOneRedisIsPausedKilledAndRestarted) 
     const ServerProcess first(redis);
     ServerProcess second(redis);
     const ServerProcess third(redis);
-    ChildProcess example({EXAMPLES_DIR "/replicas", names.address().to_string(), first.address().to_string(),
-                          second.address().to_string(), third.address().to_string()});
+    ChildProcess example({std::string(EXAMPLES_DIR) + "/replicas", names.address().to_string(),
+                          first.address().to_string(), second.address().to_string(),
+                          third.address().to_string()});
     const auto comes_to_be = [&](std::string_view state) {
       const std::size_t seen = example.output().size();
       const std::string words = fmt::format("{} {}", second.address(), state);

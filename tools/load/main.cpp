@@ -48,8 +48,10 @@ int execute(Command& command) {
   }
   plan.addresses = std::move(*addresses);
   // A datagram socket connects whether or not anything listens, and more servers have IPv4.
-  if (plan.protocol == Protocol::udp)
-    std::ranges::stable_partition(plan.addresses, [](const auto& each) { return each.family() == AF_INET; });
+  if (const auto ipv4 = std::ranges::find(plan.addresses, AF_INET, &mt::Endpoint::family);
+      plan.protocol == Protocol::udp && ipv4 != plan.addresses.end()) {
+    std::rotate(plan.addresses.begin(), ipv4, ipv4 + 1);
+  }
 
   const int signals = catch_stop_signals();
   mt::Event stop;

@@ -38,6 +38,7 @@ pid_t launch(const Commons& commons, const std::string& folder, int report) {
   }
   environment.push_back(nullptr);
   std::vector<char*> arguments;
+  arguments.reserve(commons.blueprint.arguments.size() + 1);
   for (std::string& argument : commons.blueprint.arguments) arguments.push_back(argument.data());
   arguments.push_back(nullptr);
 

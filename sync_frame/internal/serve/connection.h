@@ -49,7 +49,7 @@ class Connection final : public Origin, public Hook<ConnectionOwner>, Chore, Buf
   Result<void> send(Exchange& exchange, Buffer&& bytes) override;
   void close_after(Exchange& exchange) override;
   bool ends_with(const Exchange& exchange) const noexcept override;
-  void finish(std::unique_ptr<Exchange> exchange) noexcept override;
+  void finish(std::unique_ptr<Exchange> finished) noexcept override;
 
   void on_input() noexcept override;
   void on_output() noexcept override;
@@ -57,7 +57,7 @@ class Connection final : public Origin, public Hook<ConnectionOwner>, Chore, Buf
 
   void take_requests();
   [[nodiscard]] Result<std::unique_ptr<Exchange>> parse();
-  void take(std::unique_ptr<Exchange> exchange);
+  void take(std::unique_ptr<Exchange> taken);
   void forget(std::unique_ptr<Exchange> exchange) noexcept;
   void give_up_reading(bool timed_out);
   void on_progress() noexcept;

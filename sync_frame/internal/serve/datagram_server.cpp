@@ -188,6 +188,6 @@ void serve_datagrams(UniqueFd socket, int family, std::shared_ptr<Dispatcher> di
     for (int call = 0; more && call < calls_per_turn; ++call) more = landing->receive(*origin);
     if (more || !wait_readable(origin->socket->get())) yield();
   }
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): its requests share it
 
 }  // namespace mt::detail::frame

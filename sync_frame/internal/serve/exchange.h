@@ -63,7 +63,7 @@ class Exchange : public Hook<Dispatcher>, public Hook<Origin> {
   [[nodiscard]] bool is_waiting() const noexcept { return Hook<Dispatcher>::is_linked(); }
   [[nodiscard]] Result<void> send(Buffer&& reply);
   /// Sends what a handler returned. A client that has left is not the handler's failure.
-  [[nodiscard]] Result<void> answer(Buffer&& bytes);
+  [[nodiscard]] Result<void> answer(Buffer&& reply);
 
   // Set by the protocol.
   Buffer bytes;

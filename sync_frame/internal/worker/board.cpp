@@ -14,7 +14,7 @@ Board::Board(std::size_t workers) {
       ::mmap(nullptr, workers * sizeof(WorkerRow), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw BadResult(Error::from_errno(errno, "map the workers' counters"));
   rows_ = {static_cast<WorkerRow*>(memory), workers};
-  std::uninitialized_default_construct(rows_.begin(), rows_.end());
+  std::ranges::uninitialized_default_construct(rows_);
 }
 
 Board::~Board() { ::munmap(rows_.data(), rows_.size_bytes()); }

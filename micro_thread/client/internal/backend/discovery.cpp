@@ -85,6 +85,7 @@ void Discovery::ask_in_child() {
 void Discovery::ask(std::uint64_t version) {
   if (version != version_) return;
   std::vector<std::string> names;
+  names.reserve(answers_.size());
   for (const auto& [name, addresses] : answers_) names.push_back(name);
   const auto resolver = shared_.options.resolver;  // A copy, as new options may come while it waits.
   const DeadlineScope patience(std::max(shared_.options.resolve_every, least_patience));
