@@ -1,8 +1,8 @@
 # Headers in internal/ folders are private. Those in detail/ are installed, as templates need them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h)
-list(FILTER headers EXCLUDE REGEX "/internal/|^hook/")
-list(FILTER sources EXCLUDE REGEX "^hook/|^classic/hook_switch")
+list(FILTER headers EXCLUDE REGEX "/internal/|^hook/|^testing/")
+list(FILTER sources EXCLUDE REGEX "^hook/|^testing/|^classic/hook_switch")
 
 mt_add_library(micro_thread mt SOURCES ${sources} HEADERS ${headers})
 target_include_directories(micro_thread PUBLIC
@@ -12,7 +12,8 @@ target_include_directories(micro_thread PUBLIC
 # Without probes, a large frame could step over a stack's guard and into its neighbour.
 target_compile_options(micro_thread PUBLIC -fstack-clash-protection)
 
-target_link_libraries(micro_thread PUBLIC fmt::fmt tl::expected Threads::Threads PRIVATE Boost::context)
+target_link_libraries(micro_thread PUBLIC fmt::fmt tl::expected Threads::Threads PRIVATE Boost::context
+  ${MT_LIBDW} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 if(MT_LIBURING)
   target_compile_definitions(micro_thread PRIVATE MT_HAVE_LIBURING)
   target_link_libraries(micro_thread PRIVATE PkgConfig::MT_URING)
@@ -26,3 +27,4 @@ if(library_type STREQUAL "SHARED_LIBRARY" AND CMAKE_CXX_COMPILER_ID STREQUAL "GN
 endif()
 
 add_subdirectory(hook)
+add_subdirectory(testing)

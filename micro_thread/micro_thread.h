@@ -15,6 +15,11 @@
 #include <micro_thread/client/pool.h>
 #include <micro_thread/client/tcp.h>
 #include <micro_thread/client/udp.h>
+#include <micro_thread/diag/metrics.h>
+#include <micro_thread/diag/time_split.h>
+#include <micro_thread/diag/trace.h>
+#include <micro_thread/diag/tree.h>
+#include <micro_thread/diag/watchdog.h>
 #include <micro_thread/mailbox/address.h>
 #include <micro_thread/mailbox/call.h>
 #include <micro_thread/mailbox/mailbox.h>

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace mt {
 namespace {
@@ -46,6 +47,11 @@ Duration Histogram::mean() const noexcept {
   if (count_ == 0) return {};
   const double mean = sum_ / static_cast<double>(count_);
   return mean < static_cast<double>(max_.count()) ? Duration(std::llround(mean)) : max_;
+}
+
+std::uint64_t Histogram::count_up_to(Duration bound) const noexcept {
+  const std::size_t end = bound < Duration::zero() ? 0 : std::min(bucket_of(bound) + 1, buckets_.size());
+  return std::reduce(buckets_.begin(), buckets_.begin() + static_cast<std::ptrdiff_t>(end));
 }
 
 Duration Histogram::percentile(double percent) const noexcept {

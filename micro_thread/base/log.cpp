@@ -44,6 +44,12 @@ std::string detail::printable(std::string_view text) {
   return out;
 }
 
+std::string detail::duration_text(Duration span) {
+  const double seconds = std::chrono::duration<double>(span).count();
+  if (seconds >= 1) return fmt::format("{:.2f} s", seconds);
+  return seconds >= 1e-3 ? fmt::format("{:.1f} ms", seconds * 1e3) : fmt::format("{:.0f} us", seconds * 1e6);
+}
+
 std::string detail::describe(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);

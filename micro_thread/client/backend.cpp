@@ -29,9 +29,7 @@ BackendStats Backend::stats() const {
   const detail::Scheduler* current = detail::Scheduler::current();
   detail::check(group_->shared.tasks.size() == 0 || current == group_->shared.scheduler,
                 "a Backend was used from outside its scheduler");
-  BackendStats stats = group_->shared.stats;
-  for (const auto& replica : group_->roster.replicas()) stats.replicas.push_back(replica->stats());
-  return stats;
+  return group_->stats();
 }
 
 }  // namespace mt

@@ -20,6 +20,8 @@ enum class Balance : std::uint8_t {
 };
 
 struct BackendOptions {
+  /// What metrics call it. Empty means its first address.
+  std::string name{};
   /// What `mt::resolve` takes. Each address of a name is a replica.
   std::vector<std::string> addresses{};
   /// More replicas, from anywhere. It runs in a micro-thread, under a deadline of `resolve_every` or 5 s if

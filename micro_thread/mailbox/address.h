@@ -40,15 +40,16 @@ class Address {
   template <class Argument, class Kind = detail::CallFor<Message, Argument>>
   [[nodiscard]] Result<typename Kind::Response> call(Argument request, Deadline deadline = {}) const {
     const auto slot = std::make_shared<detail::ReplySlot<typename Kind::Response>>(deadline);
+    const auto core = core_;  // This Address may be assigned to during the wait.
     Result<void> step = slot->begin();
     if (step)
       step = send(Call<typename Kind::Request, typename Kind::Response>(std::move(request), slot), deadline);
-    if (step) step = slot->wait();
-    if (!step) return step.error().with_peer(core_->name());
+    if (step) step = slot->wait(core->name());
+    if (!step) return step.error().with_peer(core->name());
     Result<typename Kind::Response>& outcome = *slot->outcome;
     if (outcome) return std::move(outcome);
     const Error error = outcome.error().with_sent(slot->was_seen());
-    return error.peer().empty() ? error.with_peer(core_->name()) : error;
+    return error.peer().empty() ? error.with_peer(core->name()) : error;
   }
 
   /// Refuses all later sends, and those that wait. The receiver still gets what is inside.

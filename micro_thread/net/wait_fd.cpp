@@ -1,5 +1,6 @@
 #include <micro_thread/net/wait_fd.h>
 
+#include <micro_thread/net/endpoint.h>
 #include <micro_thread/net/internal/wait_events.h>
 #include <micro_thread/sched/internal/scheduler.h>
 #include <unistd.h>
@@ -20,6 +21,16 @@ struct FdWaiter : Link<FdWaiter> {
   std::uint32_t wanted;
   std::uint32_t found = 0;
 };
+
+constexpr Subject::Kind descriptor{
+    WaitClass::backend, [](const void* number, WaitText& text) {
+      const int fd = *static_cast<const int*>(number);
+      sockaddr_storage peer{};
+      socklen_t size = sizeof peer;
+      text.subject = fmt::format("fd {}", fd);
+      if (::getpeername(fd, reinterpret_cast<sockaddr*>(&peer), &size) == 0 && size > sizeof peer.ss_family)
+        text.subject += fmt::format(" ({})", Endpoint(reinterpret_cast<sockaddr*>(&peer), size));
+    }};
 
 /// The waiters on one descriptor number, under a one-shot registration.
 class FdWatch final : public Watcher {
@@ -43,7 +54,7 @@ class FdWatch final : public Watcher {
       waiter.found = events & (waiter.wanted | EPOLLERR | EPOLLHUP);
       if (waiter.found == 0) continue;
       waiter.unlink();
-      scheduler_.wake(waiter.thread);
+      scheduler_.wake_for_event(waiter.thread);
     }
     if (!waiters_.empty() && scheduler_.poller().change(fd_, interest()) != 0) on_evicted();
   }
@@ -121,7 +132,7 @@ Result<std::uint32_t> wait_events(int fd, std::uint32_t events, Deadline deadlin
     return Error::from_errno(error, step).with_reason("a socket object owns the descriptor");
   if (error != 0) return Error::from_errno(error, step);
 
-  const Wake wake = scheduler->park(deadline.time(), step);
+  const Wake wake = scheduler->park(deadline.time(), step, {&descriptor, &fd});
   if (waiter.found != 0) return waiter.found;
   return wake == Wake::ready ? Error(Errc::closed, step) : wake_error(wake, step);
 }
@@ -134,6 +145,7 @@ std::optional<AnyWake> wait_any(std::span<const pollfd> wanted, Deadline deadlin
   Scheduler& scheduler = *Scheduler::current();
   std::optional<FdClaim> first;
   std::forward_list<FdClaim> others;
+  const int* watched = nullptr;  // Reports name the last.
   for (const pollfd& entry : wanted) {
     if (entry.fd < 0) continue;
     const std::uint32_t events = static_cast<std::uint16_t>(entry.events) & known;
@@ -141,8 +153,10 @@ std::optional<AnyWake> wait_any(std::span<const pollfd> wanted, Deadline deadlin
     const FdClaim& claim = first ? others.emplace_front(watch, scheduler.running(), events)
                                  : first.emplace(watch, scheduler.running(), events);
     if (claim.is_refused()) return std::nullopt;
+    watched = &entry.fd;
   }
-  const Wake wake = scheduler.park(deadline.time(), step);
+  const Wake wake =
+      scheduler.park(deadline.time(), step, watched != nullptr ? Subject{&descriptor, watched} : Subject());
   return AnyWake{wake, first && first->is_lost()};
 } catch (const std::bad_alloc&) {
   return std::nullopt;

@@ -4,6 +4,10 @@
 
 namespace mt {
 
+void name_scheduler(std::string_view name) noexcept {
+  if (const auto* scheduler = detail::Scheduler::current()) scheduler->listing().set_name(name);
+}
+
 SchedulerStats scheduler_stats() noexcept {
   const detail::Scheduler* scheduler = detail::Scheduler::current();
   return scheduler != nullptr ? scheduler->stats() : SchedulerStats();

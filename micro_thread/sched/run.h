@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <string_view>
 #include <type_traits>
 
 namespace mt {
@@ -40,6 +41,9 @@ struct SchedulerStats {
 
 /// The counters of the calling thread's scheduler; all zero if it has none.
 [[nodiscard]] SchedulerStats scheduler_stats() noexcept;
+
+/// What reports call the calling thread's scheduler, in up to 31 bytes. It starts as the thread's name.
+void name_scheduler(std::string_view name) noexcept;
 
 namespace detail {
 

@@ -1,6 +1,7 @@
 #include <micro_thread/service/services.h>
 
 #include <micro_thread/base/detail/check.h>
+#include <micro_thread/base/internal/census.h>
 #include <micro_thread/service/internal/worker_pool.h>
 
 #include <numeric>
@@ -152,6 +153,7 @@ Result<Services::CorePointer> Services::spawn_erased(std::unique_ptr<detail::Beh
   auto service =
       std::make_shared<detail::ServiceCore>(std::move(behaviour), std::move(mailbox), type_id, options);
   if (auto added = runtime_->add(service, options); !added) return added.error();
+  if (service->is_named()) detail::Census<detail::ServiceCore>::add(service);
   return service;
 } catch (const BadResult& bad) {
   return bad.error();

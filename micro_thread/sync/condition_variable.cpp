@@ -19,7 +19,7 @@ Result<void> ConditionVariable::wait(std::unique_lock<Mutex>& lock, Deadline dea
   waiters_.push_back(waiter);
   list_lock.unlock();  // Unlocking the mutex may need the same stripe.
   lock.mutex()->unlock();
-  const detail::Wake wake = waiter.wait(list_lock, deadline.time(), what);
+  const detail::Wake wake = waiter.wait(list_lock, deadline.time(), what, detail::Subject::at(this));
   if (list_lock) list_lock.unlock();
   lock.mutex()->lock();
   if (wake != detail::Wake::ready) return detail::wake_error(wake, what);

@@ -9,7 +9,7 @@ Result<void> Event::wait(Deadline deadline) noexcept {
   if (auto begun = detail::begin_wait(what); !begun) return begun;
   detail::ObjectLock lock = detail::lock_object(this);
   if (set_) return {};
-  return detail::wait_in(waiters_, lock, deadline, what);
+  return detail::wait_in(waiters_, lock, deadline, what, detail::Subject::at(this));
 }
 
 void Event::set() noexcept {

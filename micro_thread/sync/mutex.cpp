@@ -8,6 +8,16 @@ namespace mt {
 
 using detail::Scheduler;
 
+namespace {
+
+constexpr detail::Subject::Kind lock_of_owner{
+    detail::WaitClass::other, [](const void* owner, detail::WaitText& text) {
+      text.subject = fmt::to_string(owner);
+      text.holder = static_cast<const std::atomic<const void*>*>(owner)->load(std::memory_order_relaxed);
+    }};
+
+}  // namespace
+
 void Mutex::became_owner() noexcept {
   detail::note_acquire(this);
   Scheduler* scheduler = Scheduler::current();
@@ -37,7 +47,7 @@ void Mutex::lock() noexcept {
   if (!take_or_mark_contended()) {
     detail::Waiter waiter;
     waiters_.push_back(waiter);
-    waiter.wait_uninterruptibly(lock, "lock");
+    waiter.wait_uninterruptibly(lock, "lock", {&lock_of_owner, &owner_});
   }
   became_owner();
 }
@@ -47,7 +57,8 @@ Result<void> Mutex::lock(Deadline deadline) noexcept {
   if (try_lock()) return {};
   detail::ObjectLock lock = detail::lock_object(this);
   if (!take_or_mark_contended()) {
-    if (auto granted = detail::wait_in(waiters_, lock, deadline, "lock"); !granted) return granted;
+    if (auto granted = detail::wait_in(waiters_, lock, deadline, "lock", {&lock_of_owner, &owner_}); !granted)
+      return granted;
   }
   became_owner();
   return {};

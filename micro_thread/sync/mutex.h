@@ -29,8 +29,9 @@ class Mutex {
   [[nodiscard]] bool take_or_mark_contended() noexcept;
   void became_owner() noexcept;
 
+  // To catch a micro-thread that locks twice, and for reports. Those give its address as the Mutex's.
+  std::atomic<const void*> owner_{nullptr};
   std::atomic<State> state_{State::free};
-  std::atomic<const void*> owner_{nullptr};  // Only to catch a micro-thread that locks twice.
   detail::WaitList waiters_;
 };
 

@@ -7,7 +7,7 @@ namespace mt {
 Result<void> Semaphore::acquire(Deadline deadline) noexcept {
   if (auto begun = detail::begin_wait("acquire"); !begun) return begun;
   detail::ObjectLock lock = detail::lock_object(this);
-  if (permits_ == 0) return detail::wait_in(waiters_, lock, deadline, "acquire");
+  if (permits_ == 0) return detail::wait_in(waiters_, lock, deadline, "acquire", detail::Subject::at(this));
   --permits_;
   return {};
 }

@@ -3,6 +3,8 @@ find_package(Threads REQUIRED GLOBAL)
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context GLOBAL)
 find_package(fmt 9 REQUIRED GLOBAL)
 find_package(tl-expected REQUIRED GLOBAL)
+find_package(nlohmann_json 3.11 REQUIRED GLOBAL)
+find_library(MT_LIBDW dw REQUIRED)  # elfutils, which names the frames of a backtrace.
 
 set(MT_LIBURING OFF)
 if(MT_USE_LIBURING)
@@ -19,7 +21,6 @@ endif()
 
 if(MT_BUILD_SYNC_FRAME)
   find_package(CLI11 2.1 REQUIRED GLOBAL)
-  find_package(nlohmann_json 3.11 REQUIRED GLOBAL)
   find_package(spdlog 1.10 REQUIRED GLOBAL)
   find_package(tomlplusplus 3.3 REQUIRED GLOBAL)
 endif()

@@ -1,8 +1,8 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/MicroThread)
-set(libraries micro_thread hook)
-set(pc_files mt.pc mt-hook.pc)
+set(libraries micro_thread hook testing)
+set(pc_files mt.pc mt-hook.pc mt-testing.pc)
 if(MT_BUILD_SYNC_FRAME)
   list(APPEND libraries sync_frame)
   list(APPEND pc_files mt-sync-frame.pc)
@@ -10,6 +10,8 @@ endif()
 install(TARGETS ${libraries} EXPORT MicroThreadTargets FILE_SET HEADERS
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT MicroThreadTargets NAMESPACE MicroThread:: DESTINATION ${package_dir})
+
+install(FILES ${PROJECT_SOURCE_DIR}/tools/gdb/micro_thread.py DESTINATION ${CMAKE_INSTALL_DATADIR}/MicroThread)
 
 get_target_property(MT_LIBRARY_TYPE micro_thread TYPE)
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/MicroThreadConfig.cmake.in MicroThreadConfig.cmake
@@ -23,7 +25,7 @@ file(RELATIVE_PATH MT_PC_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMA
 set(MT_PC_LIBS "")
 if(MT_LIBRARY_TYPE STREQUAL "STATIC_LIBRARY")
   set(MT_PC_FRAME_LIBS " -lspdlog -ltomlplusplus")
-  string(APPEND MT_PC_LIBS " -lboost_context")
+  string(APPEND MT_PC_LIBS " -lboost_context -ldw")
   if(MT_LIBURING)
     string(APPEND MT_PC_LIBS " -luring")
   endif()

@@ -8,7 +8,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
 # shellcheck disable=SC2034  # The scripts that source this file use them.
 {
   build_packages=(g++ cmake ninja-build pkg-config
-    libboost-context-dev libfmt-dev libexpected-dev liburing-dev
+    libboost-context-dev libfmt-dev libexpected-dev libdw-dev liburing-dev
     libcli11-dev libtomlplusplus-dev libspdlog-dev nlohmann-json3-dev)
   test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libhiredis-dev libpq-dev libcurl4-openssl-dev)
   benchmark_packages=(libboost-fiber-dev libhiredis-dev)
@@ -39,6 +39,7 @@ has_equivalent() {
     libspdlog-dev) has_header spdlog/version.h ;;
     libtomlplusplus-dev) has_header toml++/toml.h ;;
     nlohmann-json3-dev) has_header nlohmann/json_fwd.hpp ;;
+    libdw-dev) has_header elfutils/libdwfl.h ;;
     libexpected-dev) has_header tl/expected.hpp ;;
     libfmt-dev) has_header fmt/format.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;

@@ -24,7 +24,8 @@ class SignalsBlocked {
   SignalsBlocked() noexcept {
     sigset_t blocked;
     ::sigfillset(&blocked);
-    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGPROF}) ::sigdelset(&blocked, own);
+    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGPROF, SIGURG})
+      ::sigdelset(&blocked, own);
     ::pthread_sigmask(SIG_BLOCK, &blocked, &before_);
   }
   SignalsBlocked(const SignalsBlocked&) = delete;

@@ -87,12 +87,16 @@ Result<Peer*> ConnectionPool::take_slot(const PeerKey& key, std::unique_ptr<Conn
     return &peer;
   }
 
+  static constexpr Subject::Kind pooled_peer{WaitClass::pool, [](const void* endpoint, WaitText& text) {
+                                               text.subject =
+                                                   static_cast<const Endpoint*>(endpoint)->to_string();
+                                             }};
   SlotWaiter waiter;
   waiter.thread = &scheduler_.running();
   peer.waiters.push_back(waiter);
   ++stats_.waits;
   ++stats_.waiting;
-  const Wake wake = scheduler_.park(deadline.time(), "wait for a connection");
+  const Wake wake = scheduler_.park(deadline.time(), step, {&pooled_peer, &key.endpoint});
   --stats_.waiting;
   if (wake == Wake::ready) {
     scheduler_.refresh_events(now());

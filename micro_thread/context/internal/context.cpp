@@ -7,6 +7,7 @@
 #include <micro_thread/base/internal/thread_local.h>
 #include <micro_thread/context/internal/checkers.h>
 
+#include <array>
 #include <boost/context/detail/fcontext.hpp>
 #include <utility>
 
@@ -83,6 +84,13 @@ void Switcher::prepare(Context& context) noexcept {
   }
   context.resume_point =
       fcontext::make_fcontext(stack.top() - offset, stack.size - offset, ContextStart::run);
+}
+
+std::size_t Switcher::saved_frame_size() noexcept {
+  alignas(16) std::array<char, 512> stack;
+  char* top = stack.data() + stack.size();
+  return static_cast<std::size_t>(
+      top - static_cast<char*>(fcontext::make_fcontext(top, stack.size(), ContextStart::run)));
 }
 
 void Switcher::prefetch(const Context& context) noexcept {

@@ -55,6 +55,9 @@ class Switcher {
   /// Starts to load the frames that a switch to `context` will need.
   static void prefetch(const Context& context) noexcept;
 
+  /// The bytes at a suspended context's `resume_point` that hold its registers. Boost's versions differ.
+  [[nodiscard]] static std::size_t saved_frame_size() noexcept;
+
   /// Tells the leak checker that what a suspended context points to is still in use.
   static void keep_for_leak_checker(const Context& context) noexcept;
 

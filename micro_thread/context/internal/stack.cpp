@@ -55,6 +55,14 @@ bool Stack::guards(const void* address) const noexcept {
   return fault < limit && limit - fault <= stack_guard_size;
 }
 
+std::size_t Stack::high_water() const {
+  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  std::vector<unsigned char> pages(size / page);
+  if (::mincore(bottom, size, pages.data()) != 0) return 0;
+  const auto lowest = std::ranges::find_if(pages, [](unsigned char state) { return (state & 1U) != 0; });
+  return static_cast<std::size_t>(pages.end() - lowest) * page;
+}
+
 void Stack::release_pages() const noexcept { ::madvise(bottom, size, MADV_DONTNEED); }
 
 StackArena::StackArena(std::size_t stack_size) noexcept {

@@ -20,6 +20,8 @@ struct Stack {
   [[nodiscard]] char* top() const noexcept { return bottom + size; }
   /// Whether a fault at `address` means that this stack overflowed.
   [[nodiscard]] bool guards(const void* address) const noexcept;
+  /// How far down it has been touched since it last had no memory, in whole pages.
+  [[nodiscard]] std::size_t high_water() const;
   /// Gives the memory back to the system. The stack and its guard stay usable.
   void release_pages() const noexcept;
 };

@@ -1,5 +1,6 @@
 #include <micro_thread/mailbox/detail/mailbox_core.h>
 
+#include <micro_thread/base/internal/census.h>
 #include <micro_thread/context/internal/checkers.h>
 
 #include <micro_thread/sched/internal/scheduler.h>
@@ -20,7 +21,9 @@ std::shared_ptr<MailboxCore> MailboxCore::create(const MessageType& type, std::s
   if (capacity == 0) throw BadResult(bad.with_reason("the capacity is zero"));
   if (capacity > largest_capacity)
     throw BadResult(bad.with_reason("the capacity is too large").with_limit(largest_capacity));
-  return std::make_shared<MailboxCore>(type, capacity, std::move(name));
+  auto mailbox = std::make_shared<MailboxCore>(type, capacity, std::move(name));
+  if (mailbox->is_named()) Census<MailboxCore>::add(mailbox);
+  return mailbox;
 }
 
 MailboxCore::MailboxCore(const MessageType& type, std::size_t capacity, std::string name) noexcept
@@ -33,6 +36,7 @@ MailboxCore::MailboxCore(const MessageType& type, std::size_t capacity, std::str
                                          payload_offset_ * payload_offset_)) {}
 
 MailboxCore::~MailboxCore() {
+  if (is_named()) Census<MailboxCore>::remove(this);
   discard_all();
   ::operator delete(ring_.load(), ring_alignment());
 }

@@ -3,6 +3,7 @@
 #include <micro_thread/mailbox/call.h>
 #include <micro_thread/mailbox/detail/send_queue.h>
 #include <micro_thread/mailbox/stats.h>
+#include <micro_thread/sched/detail/trace_points.h>
 
 #include <atomic>
 #include <memory>
@@ -73,6 +74,8 @@ class MailboxCore final : public SendQueue {
     return (tail_.load(std::memory_order_acquire) & closed) != 0;
   }
   [[nodiscard]] MailboxStats stats() const noexcept;
+  /// False for the names that mailboxes and services have by default.
+  [[nodiscard]] bool is_named() const noexcept { return name() != "mailbox" && name() != "service"; }
 
   // Only the receiver may call the rest.
 
@@ -159,11 +162,13 @@ class MailboxCore final : public SendQueue {
 
   /// Returns whether the receiver must be told.
   bool publish(std::uint64_t word) noexcept {
+    if (is_tracing()) trace_message(this, word / one, true);
     stamp(word / one).store(word / one + 1, std::memory_order_release);
     return (word & receiver_sleeps) != 0;
   }
 
   void advance() noexcept {
+    if (is_tracing()) trace_message(this, received_, false);
     ++received_;
 
     if ((head_.fetch_add(one, std::memory_order_acq_rel) & line_waits) != 0) made_room();

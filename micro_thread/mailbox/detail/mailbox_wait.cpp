@@ -11,6 +11,12 @@ namespace {
 
 constexpr const char* step = "receive";
 
+constexpr Subject::Kind awaited{
+    WaitClass::other, [](const void* mailboxes, WaitText& text) {
+      for (const MailboxCore* mailbox : *static_cast<const std::span<MailboxCore* const>*>(mailboxes))
+        text.subject += (text.subject.empty() ? "" : " or ") + mailbox->name();
+    }};
+
 /// One sleep, which the first of several mailboxes ends. It has its own lock, as each of them has another.
 class Sleeper final : public MailListener {
  public:
@@ -19,10 +25,10 @@ class Sleeper final : public MailListener {
     if (!std::exchange(over_, true) && waiter_) waiter_->grant();
   }
 
-  Wake sleep(Deadline deadline) noexcept {
+  Wake sleep(Deadline deadline, const std::span<MailboxCore* const>& mailboxes) noexcept {
     ObjectLock lock(mutex_);
     if (over_) return Wake::ready;
-    const Wake wake = waiter_.emplace().wait(lock, deadline.time(), step);
+    const Wake wake = waiter_.emplace().wait(lock, deadline.time(), step, {&awaited, &mailboxes});
     if (lock) over_ = true;
     return wake;
   }
@@ -64,7 +70,7 @@ Result<std::size_t> MailboxCore::wait_begun(std::span<MailboxCore* const> mailbo
     Sleeper sleeper;
     for (MailboxCore* mailbox : mailboxes) mailbox->receiver_waits_ = true;
     if (std::ranges::all_of(mailboxes, [&](MailboxCore* mailbox) { return mailbox->watch(sleeper); })) {
-      wake = sleeper.sleep(deadline);
+      wake = sleeper.sleep(deadline, mailboxes);
     } else if (std::ranges::none_of(mailboxes, &MailboxCore::front)) {
       std::this_thread::yield();  // A sender has its slot, and is a few instructions from filling it.
       mt::yield();

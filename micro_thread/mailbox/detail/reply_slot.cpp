@@ -20,12 +20,12 @@ Result<void> ReplySignal::begin() const noexcept {
   return {};
 }
 
-Result<void> ReplySignal::wait() noexcept {
+Result<void> ReplySignal::wait(const std::string& callee) noexcept {
   ObjectLock lock = lock_object(this);
   if (complete_) return {};
   Waiter waiter;
   waiter_ = &waiter;
-  const Wake wake = waiter.wait(lock, deadline_.time(), "call");
+  const Wake wake = waiter.wait(lock, deadline_.time(), "call", Subject::callee(callee));
   if (wake == Wake::ready) return {};
   waiter_ = nullptr;
   given_up_.store(true, std::memory_order_relaxed);

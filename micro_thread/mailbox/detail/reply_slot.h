@@ -29,7 +29,7 @@ class ReplySignal {
 
   /// Fails if the caller is already cancelled or too late, so that the request need not be sent.
   [[nodiscard]] Result<void> begin() const noexcept;
-  [[nodiscard]] Result<void> wait() noexcept;
+  [[nodiscard]] Result<void> wait(const std::string& callee) noexcept;
   void complete() noexcept;
 
  private:

@@ -53,7 +53,7 @@ Result<void> SendQueue::send(void* message, Deadline deadline) {
   blocked.message = message;
   join_line(blocked);
   if (!blocked.linked()) return blocked.outcome;  // Room came just then, so the grant woke no one.
-  const Wake wake = blocked.waiter.wait(lock, deadline.time(), "send");
+  const Wake wake = blocked.waiter.wait(lock, deadline.time(), "send", Subject::mailbox(name_));
   if (wake == Wake::ready) return blocked.outcome;
   blocked.unlink();
   serve_line();

@@ -63,7 +63,7 @@ void SenderState::review() noexcept {
 
 Result<std::size_t> SenderState::take_slot(ObjectLock& lock, Deadline deadline) {
   if (free_slots_.size() <= promised_slots_ && !shut_) {
-    if (auto granted = wait_in(slot_waiters_, lock, deadline, step); !granted) {
+    if (auto granted = wait_in(slot_waiters_, lock, deadline, step, Subject::callee(name())); !granted) {
       return granted.error()
           .with_peer(name())
           .with_reason("too many calls are under way")
@@ -105,7 +105,7 @@ Result<Buffer> SenderState::call(std::string_view bytes, Deadline deadline) {
   if (waited && !shut_ && !is_settled(index)) {
     Waiter waiter;
     slot.waiter = &waiter;
-    const Wake wake = waiter.wait(lock, deadline.time(), step);
+    const Wake wake = waiter.wait(lock, deadline.time(), step, Subject::callee(name()));
     if (!lock) lock.lock();
     slot.waiter = nullptr;
     if (wake != Wake::ready && !is_settled(index))

@@ -9,6 +9,13 @@ namespace {
 
 constexpr Duration unix_retry_interval = std::chrono::milliseconds(1);
 
+constexpr Subject::Kind socket_call{WaitClass::backend, [](const void* object, WaitText& text) {
+                                      const auto& call = *static_cast<const IoCall*>(object);
+                                      if (call.then != nullptr && call.then->socket != nullptr)
+                                        text.operation = call.then->step();
+                                      text.subject = call.socket->name().to_string();
+                                    }};
+
 }  // namespace
 
 // A read from a Unix stream also stops short where the peer passed a descriptor.
@@ -123,7 +130,7 @@ Wake Socket::attempt(IoCall& call, TimePoint deadline) noexcept {
     }
   }
   own.calls.push_back(call);
-  const Wake wake = scheduler_->park(deadline, call.step());
+  const Wake wake = scheduler_->park(deadline, call.step(), {&socket_call, &call});
   call.withdraw();
   if (call.then != nullptr) call.then->withdraw();
   return wake;
@@ -158,7 +165,7 @@ void Socket::on_result(IoCall& call) noexcept {
   if (call.owner != nullptr) return call.owner->on_made(call);
   if (!call.done()) return;
   if (call.then == nullptr || !call.pending() || std::cmp_not_equal(call.result, call.size)) {
-    scheduler_->wake(*call.thread);
+    scheduler_->wake_for_event(*call.thread);
     return;
   }
   call.then->socket = this;

@@ -16,9 +16,11 @@ class Scope;
 
 /// What a new micro-thread runs. An exception that leaves it ends the process.
 struct Job {
+  static constexpr std::size_t no_index = SIZE_MAX;
+
   void (*run)(void* argument, std::size_t index);
   void* argument;
-  std::size_t index = 0;
+  std::size_t index = no_index;
 };
 
 /// Micro-threads that are awaited and cancelled together. Every micro-thread but the first is in one.

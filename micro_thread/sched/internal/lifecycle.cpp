@@ -52,11 +52,13 @@ Result<Scheduler*> Scheduler::start(const SchedulerOptions& options) {
   if (opened) opened = scheduler->inbox_.open(scheduler->poller_);
   if (opened) opened = scheduler->overflow_reporter_.open();
   if (!opened) return opened.error();
+  scheduler->listing_->enter();
 
   if (options.virtual_time) use_virtual_time(&scheduler->virtual_now_);
   reset_block_cache(under_asan() || under_valgrind() ? 0 : options.buffer_cache);  // Reuse would blind them.
   lost_to_fork = false;
   current_ = scheduler.release();
+  (void)current_->trace();
   return current_;
 }
 
@@ -64,6 +66,7 @@ void Scheduler::stop() noexcept {
   root_.own_locals.reset();
   root_.inherited_locals.reset();
   stopping_ = true;
+  stop_by_ = saturating_add(std::chrono::steady_clock::now(), options_.stop_timeout);
   for (Scope& scope : root_.scopes) scope.cancel();
   for (Scope& scope : unowned_scopes_) scope.cancel();
   if (stats_.micro_threads != 0) park_uninterruptibly(Deadline(options_.stop_timeout).time(), "stop");
@@ -73,13 +76,10 @@ void Scheduler::stop() noexcept {
 
 void Scheduler::name_stragglers() noexcept {
   std::size_t named = 0;
-  for (SizeClass& sizes : size_classes_) {
-    for (const MicroThread& thread : sizes.all()) {
-      if (thread.state == MicroThread::State::idle || ++named > max_stragglers_named) continue;
-      const bool runnable = thread.state == MicroThread::State::runnable;
-      warn(fmt::format("abandoning {}, which was cancelled but is still {}{}", Description(thread).view(),
-                       runnable ? "running" : "in ", runnable ? "" : thread.waiting_in));
-    }
+  for (const MicroThread* thread = newest_; thread != &root_; thread = thread->older) {
+    if (thread->state == MicroThread::State::idle || ++named > max_stragglers_named) continue;
+    warn(fmt::format("abandoning {}, which was cancelled but is still {}{}", Description(*thread).view(),
+                     thread->is_parked() ? "in " : "running", thread->is_parked() ? thread->waiting_in : ""));
   }
   if (named > max_stragglers_named) warn(fmt::format("abandoning {} more", named - max_stragglers_named));
 }
@@ -87,6 +87,7 @@ void Scheduler::name_stragglers() noexcept {
 void Scheduler::finish() noexcept {
   root_.own_locals.reset();
   root_.inherited_locals.reset();
+  listing_->leave();
   current_ = nullptr;
   poller_.close();
   for (auto& attachment : attachments_) attachment.reset();
@@ -102,10 +103,8 @@ void Scheduler::finish() noexcept {
   abandoned_.store(true, std::memory_order_release);
   note_immortal(this);
   if (running_ != &root_) Switcher::keep_for_leak_checker(root_);
-  for (SizeClass& sizes : size_classes_) {
-    for (const MicroThread& thread : sizes.all()) {
-      if (thread.state != MicroThread::State::idle) Switcher::keep_for_leak_checker(thread);
-    }
+  for (const MicroThread* thread = newest_; thread != &root_; thread = thread->older) {
+    if (thread->state != MicroThread::State::idle) Switcher::keep_for_leak_checker(*thread);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <micro_thread/sched/internal/local_values.h>
 #include <micro_thread/sched/internal/run_clock.h>
 #include <micro_thread/sched/internal/timer_wheel.h>
+#include <micro_thread/sched/internal/trace_ring.h>
 
 #include <array>
 #include <string_view>
@@ -31,6 +32,8 @@ struct MicroThread : Alarm, Context, Link<MicroThread> {
   RunClock::Pointer clock;  // Null for the many that nobody times.
   TimePoint deadline = TimePoint::max();
   const char* waiting_in = nullptr;
+  Subject subject;
+  TimePoint parked_at;  // By the loop's last reading of the clock.
 
   Scope* scope = nullptr;
   List<Scope, Scope> scopes;
@@ -41,8 +44,22 @@ struct MicroThread : Alarm, Context, Link<MicroThread> {
   LocalValues::Pointer inherited_locals;
   LocalValues::Pointer own_locals;
   std::uint64_t id = 0;
+  const MicroThread* spawner = nullptr;  // Its record may have been reused since: see `parent`.
   std::array<char, 31> name_bytes{};
+  MicroThread* older = nullptr;  // All the records of a scheduler are in one chain.
+  Waker waker;                   // Only for a trace.
 
+  [[nodiscard]] bool is_parked() const noexcept { return state >= State::parked; }
+  /// Whoever spawned it, while that one lives.
+  [[nodiscard]] const MicroThread* parent() const noexcept {
+    return spawner != nullptr && spawner->state != State::idle && spawner->id < id ? spawner : nullptr;
+  }
+  /// It must be parked.
+  [[nodiscard]] WaitText describe_wait() const {
+    WaitText text{waiting_in};
+    if (subject.kind != nullptr) subject.kind->describe(subject.object, text);
+    return text;
+  }
   [[nodiscard]] bool sees_cancel() const noexcept { return cancelled && shields == 0; }
   [[nodiscard]] std::string_view name() const noexcept { return {name_bytes.data(), name_size}; }
   void set_name(std::string_view name) noexcept {

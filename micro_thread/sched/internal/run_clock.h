@@ -2,9 +2,12 @@
 
 #include <micro_thread/base/deadline.h>
 #include <micro_thread/base/detail/block_cache.h>
+#include <micro_thread/sched/internal/branch_log.h>
+#include <micro_thread/sched/internal/subject.h>
 
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
+#include <memory>
 #include <utility>
 
 namespace mt::detail {
@@ -20,51 +23,76 @@ class RunClock : public boost::intrusive_ref_counter<RunClock, boost::thread_uns
     Duration running{};
     Duration ready{};
     Duration parked{};
+    Duration in_pool{};     ///< Of `parked`: any of them waited for a pooled connection.
+    Duration in_backend{};  ///< Of the rest: any of them waited for a peer.
   };
 
-  /// `owner` tells whose time it keeps.
-  explicit RunClock(const void* owner) noexcept : owner_(owner) {}
+  /// It counts among its scheduler's `observers` while it lives. `owner` tells whose time it keeps.
+  RunClock(unsigned& observers, const void* owner) noexcept : observers_(++observers), owner_(owner) {}
+  RunClock(const RunClock&) = delete;
+  RunClock& operator=(const RunClock&) = delete;
+  ~RunClock() { --observers_; }
+
   [[nodiscard]] const void* owner() const noexcept { return owner_; }
 
   /// Comes just before the `on_runnable` of a wait that really ended at `time`, while a neighbour had the
   /// thread.
   void backdate(TimePoint time) noexcept {
     if (running_ || runnable_ != 0) return;
-    const TimePoint before = std::exchange(since_, std::max(since_, std::min(time, now())));
-    times_.parked += since_ - before;
+    settle(std::max(since_, std::min(time, now())));
     backdated_ = true;
   }
-  void on_runnable() noexcept {
-    if (!std::exchange(backdated_, false) && !running_ && runnable_ == 0) settle();
+  /// `wait` is what has ended, and `other` if it was not parked.
+  void on_runnable(WaitClass wait) noexcept {
+    if (!std::exchange(backdated_, false) && !running_ && runnable_ == 0) settle(now());
     ++runnable_;
+    count(wait, -1);
   }
   void on_run() noexcept {
-    settle();
+    settle(now());
     --runnable_;
     running_ = true;
   }
-  void on_stop() noexcept {
-    settle();
+  void on_stop(WaitClass wait) noexcept {
+    settle(now());
     running_ = false;
+    count(wait, 1);
   }
 
-  /// The times since the last call.
+  /// The times since its start, or the last `take`.
+  [[nodiscard]] const Times& read() noexcept {
+    settle(now());
+    return times_;
+  }
+  /// The same, and it starts them anew.
   [[nodiscard]] Times take() noexcept {
-    settle();
+    settle(now());
     return std::exchange(times_, {});
   }
   [[nodiscard]] TimePoint last_reading() const noexcept { return since_; }
 
+  Pointer outer;  ///< It was the micro-thread's clock before this one, and runs on.
+  std::unique_ptr<BranchLog> branches;
+
  private:
-  void settle() noexcept {
-    const TimePoint before = std::exchange(since_, now());
-    (running_ ? times_.running : runnable_ != 0 ? times_.ready : times_.parked) += since_ - before;
+  void count(WaitClass wait, int change) noexcept {
+    if (wait != WaitClass::other) (wait == WaitClass::pool ? pool_waits_ : backend_waits_) += change;
   }
 
+  void settle(TimePoint time) noexcept {
+    const Duration span = time - std::exchange(since_, time);
+    (running_ ? times_.running : runnable_ != 0 ? times_.ready : times_.parked) += span;
+    if (running_ || runnable_ != 0 || pool_waits_ + backend_waits_ == 0) return;
+    (pool_waits_ != 0 ? times_.in_pool : times_.in_backend) += span;
+  }
+
+  unsigned& observers_;
   const void* owner_;
   Times times_;
   TimePoint since_ = now();
-  std::size_t runnable_ = 0;
+  int runnable_ = 0;
+  int pool_waits_ = 0;
+  int backend_waits_ = 0;
   bool running_ = true;
   bool backdated_ = false;
 };

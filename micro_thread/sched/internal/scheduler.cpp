@@ -51,10 +51,13 @@ void Scheduler::yield() noexcept {
   run_others();
 }
 
-Wake Scheduler::suspend(MicroThread::State state, TimePoint deadline, const char* what) noexcept {
+Wake Scheduler::suspend(MicroThread::State state, TimePoint deadline, const char* what,
+                        Subject subject) noexcept {
   MicroThread& self = *running_;
   self.state = state;
   self.waiting_in = what;
+  self.subject = subject;
+  self.parked_at = recent_time_;
   if (deadline != TimePoint::max()) {
     self.ring = [](Alarm& alarm) noexcept {
       current_->wake_since(static_cast<MicroThread&>(alarm), Wake::timed_out,
@@ -68,6 +71,7 @@ Wake Scheduler::suspend(MicroThread::State state, TimePoint deadline, const char
 
 void Scheduler::serve_events() noexcept {
   const Raised serving(in_loop_);
+  (void)trace();
   if (first_ == nullptr) {
     run_hooks();
     inbox_.deliver_all();
@@ -123,8 +127,12 @@ void Scheduler::end_round(bool may_sleep) noexcept {
   run_hooks();
   const int timeout_ms = may_sleep && first_ == nullptr ? idle_timeout_ms() : 0;
   const TimePoint before = recent_time_;
-  poll(timeout_ms != 0 && inbox_.begin_sleep() ? timeout_ms : 0);
+  const bool sleeps = timeout_ms != 0 && inbox_.begin_sleep();
+  beat(sleeps ? 1 : 2);
+  poll(sleeps ? timeout_ms : 0);
+  beat(sleeps ? 1 : 0);
   inbox_.end_sleep();
+  (void)trace();
   // Waking from a sleep is itself slower than a spin, hence the factor.
   if (timeout_ms != 0 && inbox_.has_letters() && !options_.virtual_time &&
       (last_poll_ - before) / 4 < options_.idle_spin) {
@@ -134,12 +142,14 @@ void Scheduler::end_round(bool may_sleep) noexcept {
   // Timers come last, so that data and a deadline that fall due together wake the waiter with the data.
   run_hooks();
   inbox_.deliver_all();
-  if (options_.virtual_time && first_ == nullptr && virtual_time_holds_ == 0 &&
-      timers_.earliest() != TimePoint::max()) {
+  if (options_.virtual_time && timers_.earliest() != TimePoint::max() &&
+      ((first_ == nullptr && virtual_time_holds_ == 0) ||
+       (stopping_ && std::chrono::steady_clock::now() >= stop_by_))) {
     last_poll_ = recent_time_ = virtual_now_ = std::max(virtual_now_, timers_.earliest());
   }
   while (Alarm* alarm = timers_.pop_due(last_poll_)) alarm->ring(*alarm);
   last_round_ = recent_time_;
+  if (!options_.virtual_time) sample_run_delay();
 }
 
 int Scheduler::idle_timeout_ms() noexcept {
@@ -153,6 +163,8 @@ int Scheduler::idle_timeout_ms() noexcept {
 }
 
 void Scheduler::poll(int timeout_ms) noexcept {
+  poll_before_ = last_poll_;
+  sleep_began_ = observers_ != 0 && timeout_ms != 0 ? now() : TimePoint::max();
   int polls = 1;
   for (; poller_.poll(timeout_ms) && polls < max_polls_per_round; ++polls) timeout_ms = 0;
   stats_.polls += static_cast<unsigned>(polls);

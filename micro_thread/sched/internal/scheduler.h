@@ -1,7 +1,10 @@
 #pragma once
 
+#include <micro_thread/base/internal/buckets.h>
 #include <micro_thread/base/internal/thread_local.h>
+#include <micro_thread/sched/detail/trace_points.h>
 #include <micro_thread/sched/internal/inbox.h>
+#include <micro_thread/sched/internal/listing.h>
 #include <micro_thread/sched/internal/overflow.h>
 #include <micro_thread/sched/internal/size_class.h>
 #include <micro_thread/sched/internal/spin_policy.h>
@@ -9,6 +12,7 @@
 
 #include <list>
 #include <memory>
+#include <random>
 
 namespace mt::detail {
 
@@ -33,7 +37,7 @@ class Attachment {
 
 /// One thread's event loop. It has no stack of its own: a micro-thread that parks picks the next one, polls
 /// if need be, and jumps straight there. scheduler.cpp has the loop, spawn.cpp a micro-thread's birth and
-/// death, and lifecycle.cpp the scheduler's own.
+/// death, lifecycle.cpp the scheduler's own, and observers.cpp what diagnostics add.
 class Scheduler {
  public:
   /// Makes the calling thread a scheduler, and the caller its first micro-thread. If the thread ends before
@@ -54,21 +58,21 @@ class Scheduler {
 
   /// Parks the running micro-thread until `wake`, its cancellation, or the earlier of `deadline` and its own.
   /// Even a deadline that has passed lets one poll happen first. `what` is a literal that names the wait.
-  Wake park(TimePoint deadline, const char* what) noexcept {
+  Wake park(TimePoint deadline, const char* what, Subject subject = {}) noexcept {
     if (running_->sees_cancel()) [[unlikely]] {
       yield_if_greedy();  // A loop that ignores the error must not freeze the scheduler.
       return Wake::cancelled;
     }
-    return suspend(MicroThread::State::parked, std::min(deadline, running_->deadline), what);
+    return suspend(MicroThread::State::parked, std::min(deadline, running_->deadline), what, subject);
   }
   /// Ignores cancellation and the inherited deadline.
-  Wake park_uninterruptibly(TimePoint deadline, const char* what) noexcept {
-    return suspend(MicroThread::State::parked_uninterruptibly, deadline, what);
+  Wake park_uninterruptibly(TimePoint deadline, const char* what, Subject subject = {}) noexcept {
+    return suspend(MicroThread::State::parked_uninterruptibly, deadline, what, subject);
   }
 
   /// Makes a parked micro-thread runnable. The first cause wins: later ones do nothing.
   void wake(MicroThread& thread, Wake cause = Wake::ready) noexcept {
-    if (thread.state < MicroThread::State::parked) return;
+    if (!thread.is_parked()) return;
     timers_.cancel(thread);
     thread.wake = cause;
     enqueue(thread);
@@ -76,8 +80,11 @@ class Scheduler {
 
   /// The same, for a wait that ended at `time`, which may be well before this thread got to it.
   void wake_since(MicroThread& thread, Wake cause, TimePoint time) noexcept {
-    if (thread.clock && thread.state >= MicroThread::State::parked) thread.clock->backdate(time);
-    wake(thread, cause);
+    thread.clock ? wake_timed(thread, cause, time) : wake(thread, cause);
+  }
+  /// The same, for a wait that the latest poll's events have ended.
+  void wake_for_event(MicroThread& thread) noexcept {
+    thread.clock ? wake_timed(thread, Wake::ready, events_came_at()) : wake(thread);
   }
   /// Makes the next switch look at the inbox and the clock, as the running micro-thread may have run long.
   void check_at_next_switch() noexcept { switches_to_check_ = 1; }
@@ -103,6 +110,10 @@ class Scheduler {
   /// Makes sure that `count` calls of `spawn_reserved` can follow, if the caller does not park first.
   [[nodiscard]] Result<void> reserve(std::size_t count) { return reserve(*default_class_, count); }
   void spawn_reserved(Scope& scope, const Job& job) noexcept { launch(*default_class_, scope, job); }
+  /// For one that serves many: reports no longer show the running micro-thread under its spawner.
+  void leave_parent() noexcept { running_->spawner = nullptr; }
+  /// For a report. It does not count against `max_micro_threads`, as that may be what the report is about.
+  [[nodiscard]] Result<void> spawn_inspector(const Job& job) noexcept;
   [[nodiscard]] Result<void> set_stack_size(std::size_t bytes);
   [[nodiscard]] Scope& detached() noexcept { return detached_; }
   /// Moves a micro-thread out of its scope, among the detached.
@@ -137,6 +148,33 @@ class Scheduler {
   [[nodiscard]] Inbox& inbox() noexcept { return inbox_; }
   [[nodiscard]] const SchedulerOptions& options() const noexcept { return options_; }
   [[nodiscard]] SchedulerStats stats() const noexcept;
+  [[nodiscard]] bool is_stopping() const noexcept { return stopping_; }
+
+  [[nodiscard]] Listing& listing() const noexcept { return *listing_; }
+  /// The head of the chain of all records, idle ones too. A record lasts as long as the scheduler.
+  [[nodiscard]] const MicroThread* newest() const noexcept { return newest_; }
+  /// It changes at each switch and each sleep, and is odd during a sleep. Any thread may read it.
+  [[nodiscard]] std::uint64_t pulse() const noexcept { return pulse_.load(std::memory_order_acquire); }
+  /// For another thread, which must know from `pulse` that this is not changing.
+  [[nodiscard]] const MicroThread* const& running_slot() const noexcept { return running_; }
+  /// Samples of how long a runnable micro-thread waits for its turn.
+  [[nodiscard]] const Buckets& run_delays() const noexcept { return run_delays_; }
+  [[nodiscard]] RunClock::Pointer new_clock(const void* owner) { return new RunClock(observers_, owner); }
+
+  /// Its ring in the trace that is under way, if any.
+  [[nodiscard]] TraceRing* trace() noexcept {
+    if (trace_epoch_ != trace_epoch.load(std::memory_order_relaxed)) [[unlikely]]
+      follow_trace();
+    return trace_.get();
+  }
+  /// Puts the run so far into the trace.
+  void end_slice(const char* ending) noexcept;
+
+  /// For tests. From now on, `seed` decides who runs next; zero keeps the usual order.
+  void shuffle(std::uint64_t seed) noexcept;
+  /// Whether nothing that differs from run to run, such as a port, may decide an order.
+  [[nodiscard]] bool is_replayable() const noexcept { return is_replayable_; }
+  [[nodiscard]] bool waits_for_other_threads() const noexcept { return virtual_time_holds_ != 0; }
 
  private:
   friend struct ThreadEnd;
@@ -150,29 +188,33 @@ class Scheduler {
   void finish() noexcept;
 
   void enqueue(MicroThread& thread) noexcept {
+    if (observers_ != 0) [[unlikely]]
+      on_enqueue(thread);
     thread.state = MicroThread::State::runnable;
-    if (thread.clock) [[unlikely]]
-      thread.clock->on_runnable();
     thread.next = nullptr;
     *std::exchange(last_, &thread.next) = &thread;
   }
   MicroThread& pick_next() noexcept {
-    if (running_->clock) [[unlikely]]
-      running_->clock->on_stop();
+    if (observers_ != 0) [[unlikely]]
+      on_stop();
     if (first_ == nullptr || --switches_to_check_ == 0) serve_events();
+    if (observers_ != 0) [[unlikely]]
+      before_run();
     MicroThread& next = *first_;
     first_ = next.next;
     if (first_ == nullptr) last_ = &first_;
     calls_without_switch_ = 0;
-    if (next.clock) [[unlikely]]
-      next.clock->on_run();
+    beat(2);
     return next;
+  }
+  void beat(unsigned step) noexcept {
+    pulse_.store(pulse_.load(std::memory_order_relaxed) + step, std::memory_order_relaxed);
   }
   /// With many micro-threads, a switch is mostly cache misses.
   void prefetch_ahead() const noexcept {
     if (first_ != nullptr && first_->next != nullptr) Switcher::prefetch(*first_->next);
   }
-  Wake suspend(MicroThread::State state, TimePoint deadline, const char* what) noexcept;
+  Wake suspend(MicroThread::State state, TimePoint deadline, const char* what, Subject subject) noexcept;
   void run_others() noexcept;
   void serve_events() noexcept;
   bool poll_is_due() noexcept;
@@ -181,6 +223,16 @@ class Scheduler {
   void run_hooks() noexcept;
   int idle_timeout_ms() noexcept;
   void poll(int timeout_ms) noexcept;
+
+  [[gnu::noinline]] void on_enqueue(MicroThread& thread) noexcept;
+  [[gnu::noinline]] void wake_timed(MicroThread& thread, Wake cause, TimePoint time) noexcept;
+  [[nodiscard, gnu::noinline]] TimePoint events_came_at() const noexcept;
+  [[gnu::noinline]] void on_stop() noexcept;
+  [[gnu::noinline]] void on_end() noexcept;
+  [[gnu::noinline]] void before_run() noexcept;
+  void sample_run_delay() noexcept;
+  void move_any_to_front() noexcept;
+  [[gnu::cold]] void follow_trace() noexcept;
 
   Result<SizeClass*> size_class(std::size_t stack_size);
   Result<void> reserve(SizeClass& sizes, std::size_t count);
@@ -204,6 +256,9 @@ class Scheduler {
   unsigned switches_to_check_ = 1;
   unsigned switches_per_check_ = 1;
   unsigned calls_without_switch_ = 0;
+  unsigned observers_ = 0;
+  std::atomic<std::uint64_t> pulse_{0};
+  unsigned trace_epoch_ = 0;
   bool in_loop_ = false;
   TimePoint recent_time_;
   TimePoint last_poll_;
@@ -220,7 +275,25 @@ class Scheduler {
   List<Scope, Scope> unowned_scopes_;
   bool stopping_ = false;
 
+  MicroThread* newest_ = &root_;
+  std::shared_ptr<Listing> listing_ = std::make_shared<Listing>(*this, running_, newest_);
+  std::shared_ptr<TraceRing> trace_;
+  struct {
+    TimePoint begin;
+    Waker waker;
+  } slice_;
+  MicroThread** sampled_ = nullptr;  // The `next` of the micro-thread whose wait for its turn is being timed.
+  TimePoint sampled_at_;
+  Buckets run_delays_;
+  TimePoint woken_at_ = TimePoint::max();  // While a wake-up is backdated.
+  TimePoint poll_before_;
+  TimePoint sleep_began_;  // Of the latest poll, if that might sleep and was observed; else the end of time.
+  std::optional<std::minstd_rand> shuffler_;
+  bool is_replayable_ = false;
+
   TimePoint virtual_now_;
+  TimePoint stop_by_ =
+      TimePoint::max();  // In real time, as stragglers that only yield keep virtual time still.
   std::size_t virtual_time_holds_ = 0;
   List<RoundHook, RoundHook> hooks_;
   std::array<std::unique_ptr<Attachment>, 16> attachments_;

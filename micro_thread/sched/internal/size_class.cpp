@@ -18,7 +18,8 @@ Result<void> SizeClass::check_size(std::size_t stack_size) noexcept {
   return {};
 }
 
-SizeClass::SizeClass(std::size_t stack_size) : stack_size_(stack_size), arena_(stack_size + stack_stagger) {}
+SizeClass::SizeClass(std::size_t stack_size, MicroThread*& newest)
+    : stack_size_(stack_size), newest_(newest), arena_(stack_size + stack_stagger) {}
 
 Result<void> SizeClass::warm_up(std::size_t count) try {
   while (warm_count_ < count) {
@@ -31,6 +32,7 @@ Result<void> SizeClass::warm_up(std::size_t count) try {
     MicroThread& thread = all_.emplace_back();
     thread.stack = *stack;
     thread.size_class = this;
+    thread.older = std::exchange(newest_, &thread);
     put(thread);
   }
   return {};

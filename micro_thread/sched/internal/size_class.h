@@ -15,11 +15,11 @@ class SizeClass {
   /// Fails, naming the bound, if no stack may have this size.
   static Result<void> check_size(std::size_t stack_size) noexcept;
 
-  explicit SizeClass(std::size_t stack_size);
+  /// Each new record goes to the head of the chain at `newest`.
+  SizeClass(std::size_t stack_size, MicroThread*& newest);
 
   [[nodiscard]] std::size_t stack_size() const noexcept { return stack_size_; }
   [[nodiscard]] std::size_t warm() const noexcept { return warm_count_; }
-  [[nodiscard]] std::deque<MicroThread>& all() noexcept { return all_; }
 
   /// Makes sure that `count` calls of `take` can follow.
   [[nodiscard]] Result<void> warm_up(std::size_t count);
@@ -41,6 +41,7 @@ class SizeClass {
 
  private:
   std::size_t stack_size_;
+  MicroThread*& newest_;
   MicroThread* warm_ = nullptr;
   std::size_t warm_count_ = 0;
   std::size_t untouched_ = 0;  // The lowest warm count of this period.

@@ -16,7 +16,7 @@ Result<SizeClass*> Scheduler::size_class(std::size_t stack_size) {
     if (sizes.stack_size() == stack_size) return &sizes;
   }
   if (auto valid = SizeClass::check_size(stack_size); !valid) return valid.error();
-  return &size_classes_.emplace_back(stack_size);
+  return &size_classes_.emplace_back(stack_size, newest_);
 }
 
 Result<void> Scheduler::set_stack_size(std::size_t bytes) {
@@ -27,7 +27,7 @@ Result<void> Scheduler::set_stack_size(std::size_t bytes) {
 }
 
 Result<void> Scheduler::reserve(SizeClass& sizes, std::size_t count) {
-  if (count > options_.max_micro_threads - stats_.micro_threads) {
+  if (count > options_.max_micro_threads - std::min(stats_.micro_threads, options_.max_micro_threads)) {
     return Error(Errc::too_many_micro_threads, "spawn")
         .with_reason("see SchedulerOptions::max_micro_threads")
         .with_limit(options_.max_micro_threads);
@@ -42,6 +42,15 @@ Result<void> Scheduler::spawn(Scope& scope, const Job& job, const SpawnOptions& 
   if (auto reserved = reserve(**sizes, 1); !reserved) return reserved;
   launch(**sizes, scope, job).set_name(options.name);
   return {};
+}
+
+Result<void> Scheduler::spawn_inspector(const Job& job) noexcept try {
+  SizeClass& sizes = **size_class(SchedulerOptions().stack_size);
+  if (auto warm = sizes.warm_up(1); !warm) return warm;
+  launch(sizes, detached_, job).set_name("inspector");
+  return {};
+} catch (const std::bad_alloc&) {
+  return Error::from_errno(ENOMEM, "spawn");
 }
 
 inline void Scheduler::enter_scope(MicroThread& thread, Scope& scope) noexcept {
@@ -69,6 +78,7 @@ MicroThread& Scheduler::launch(SizeClass& sizes, Scope& scope, const Job& job) n
   enter_scope(thread, scope);
   thread.job = job;
   thread.id = ++stats_.spawned;
+  thread.spawner = in_loop_ ? nullptr : running_;
   thread.name_size = 0;
   thread.cancelled = scope.cancelled_;
   thread.deadline = TimePoint::max();
@@ -118,6 +128,8 @@ inline MicroThread& Scheduler::retire_running() noexcept {
     unowned_scopes_.push_back(*outliving);
     if (stopping_) outliving->cancel();
   }
+  if (observers_ != 0) [[unlikely]]
+    on_end();
   leave_scope(self);
   self.state = MicroThread::State::idle;
   if (--stats_.micro_threads == 0 && stopping_) wake(root_);

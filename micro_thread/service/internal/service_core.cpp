@@ -1,5 +1,6 @@
 #include <micro_thread/service/internal/service_core.h>
 
+#include <micro_thread/base/internal/census.h>
 #include <micro_thread/base/internal/report.h>
 
 namespace mt::detail {
@@ -21,6 +22,10 @@ ServiceCore::ServiceCore(std::unique_ptr<Behaviour> behaviour, std::shared_ptr<M
       behaviour_(std::move(behaviour)),
       outbox_capacity_(options.outbox_capacity),
       max_timers_(options.max_timers) {}
+
+ServiceCore::~ServiceCore() {
+  if (is_named_) Census<ServiceCore>::remove(this);
+}
 
 void ServiceCore::begin(ReadyQueue& queue) noexcept {
   queue_ = &queue;
@@ -57,8 +62,7 @@ bool ServiceCore::do_next(Counts& counts, TimePoint time) {
 ReadyQueue::Next ServiceCore::take_turn(const ServicesOptions& budget, const void* runtime) noexcept {
   MicroThread& self = Scheduler::current()->running();
   self.set_name(mailbox_->name());
-  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): a turn has no one to report to
-  const RunClock::Pointer clock = self.clock = new RunClock(runtime);
+  const RunClock::Pointer clock = self.clock = Scheduler::current()->new_clock(runtime);
   const TimePoint end = saturating_add(clock->last_reading(), budget.turn_time);
   add({.times = {.ready = clock->last_reading() - queued_at}, .turns = 1});
 

@@ -14,6 +14,7 @@ class ServiceCore final : public Runnable, public Link<WorkerPool>, MailListener
  public:
   ServiceCore(std::unique_ptr<Behaviour> behaviour, std::shared_ptr<MailboxCore> mailbox,
               const std::type_info& type_id, const ServiceOptions& options) noexcept;
+  ~ServiceCore();
 
   // Any thread may call these.
   [[nodiscard]] const std::shared_ptr<MailboxCore>& mailbox() const noexcept { return mailbox_; }

@@ -67,6 +67,7 @@ Result<void> WorkerPool::start_claimer(std::size_t worker) {
 // wait. It queues a successor first, which gets to claim as soon as the turn parks or ends.
 void WorkerPool::claim_and_run(std::size_t worker) noexcept {
   Scheduler& scheduler = *Scheduler::current();
+  scheduler.leave_parent();
   if (!scheduler.running_alone()) scheduler.yield();  // Turns that have been woken go before a new one.
   while (Runnable* claimed = queue_.claim(worker)) {
     const bool has_successor = start_claimer(worker).has_value();

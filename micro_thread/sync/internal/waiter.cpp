@@ -44,9 +44,13 @@ void Waiter::grant() noexcept {
   } else {
     deliver = [](Letter& letter) noexcept {
       auto& self = static_cast<Waiter&>(letter);
+      if (!self.thread_->is_parked()) return;
       self.scheduler_->wake_since(*self.thread_, Wake::ready, self.granted_at_);
+      if (self.waker_.kind != Waker::Kind::none) self.thread_->waker = self.waker_;
     };
     if (granted_at_ != TimePoint::max()) granted_at_ = std::chrono::steady_clock::now();
+    if (const Scheduler* own = Scheduler::current(); is_tracing() && own != nullptr && !own->in_loop())
+      waker_ = {std::chrono::steady_clock::now(), own->listing().os_thread(), Waker::Kind::micro_thread};
     scheduler_->inbox().post(*this);
   }
 }
@@ -61,10 +65,10 @@ Wake Waiter::block_thread(ObjectLock& lock, TimePoint deadline) noexcept {
   return Wake::ready;
 }
 
-Wake Waiter::wait(ObjectLock& lock, TimePoint deadline, const char* what) noexcept {
+Wake Waiter::wait(ObjectLock& lock, TimePoint deadline, const char* what, Subject subject) noexcept {
   if (plain_thread_) return block_thread(lock, deadline);
   if (lock) lock.unlock();  // A grant from now on is only delivered once this micro-thread has parked.
-  const Wake wake = scheduler_->park(deadline, what);
+  const Wake wake = scheduler_->park(deadline, what, subject);
   if (wake == Wake::ready) return wake;
   lock.lock();
   if (!granted_) {
@@ -76,19 +80,20 @@ Wake Waiter::wait(ObjectLock& lock, TimePoint deadline, const char* what) noexce
   return Wake::ready;
 }
 
-void Waiter::wait_uninterruptibly(ObjectLock& lock, const char* what) noexcept {
+void Waiter::wait_uninterruptibly(ObjectLock& lock, const char* what, Subject subject) noexcept {
   if (plain_thread_) {
     block_thread(lock, TimePoint::max());
     return;
   }
   lock.unlock();
-  scheduler_->park_uninterruptibly(TimePoint::max(), what);
+  scheduler_->park_uninterruptibly(TimePoint::max(), what, subject);
 }
 
-Result<void> wait_in(WaitList& list, ObjectLock& lock, Deadline deadline, const char* what) noexcept {
+Result<void> wait_in(WaitList& list, ObjectLock& lock, Deadline deadline, const char* what,
+                     Subject subject) noexcept {
   Waiter waiter;
   list.push_back(waiter);
-  const Wake wake = waiter.wait(lock, deadline.time(), what);
+  const Wake wake = waiter.wait(lock, deadline.time(), what, subject);
   if (wake != Wake::ready) return wake_error(wake, what);
   return {};
 }

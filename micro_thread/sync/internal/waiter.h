@@ -28,8 +28,8 @@ class Waiter : public Link<Waiter>, Letter {
   /// Releases `lock`, if held, and parks. The result is `ready` exactly if `grant` was called, even if the
   /// deadline or a cancel came first, so a grant is never lost. Then `lock` is free; otherwise it is held
   /// again.
-  Wake wait(ObjectLock& lock, TimePoint deadline, const char* what) noexcept;
-  void wait_uninterruptibly(ObjectLock& lock, const char* what) noexcept;
+  Wake wait(ObjectLock& lock, TimePoint deadline, const char* what, Subject subject = {}) noexcept;
+  void wait_uninterruptibly(ObjectLock& lock, const char* what, Subject subject = {}) noexcept;
 
   /// Whether it will never run again, so that a grant would be wasted on it.
   [[nodiscard]] bool is_gone() const noexcept { return scheduler_ != nullptr && scheduler_->is_gone(); }
@@ -41,12 +41,13 @@ class Waiter : public Link<Waiter>, Letter {
   MicroThread* thread_ = nullptr;
   std::optional<std::condition_variable> plain_thread_;
   TimePoint granted_at_ = TimePoint::max();  // Left so unless the micro-thread is timed.
+  Waker waker_;                              // Only for a trace.
   bool granted_ = false;
 };
 
 /// Parks at the end of `list` until granted. Otherwise it fails with the cause, and holds `lock` again.
-[[nodiscard]] Result<void> wait_in(WaitList& list, ObjectLock& lock, Deadline deadline,
-                                   const char* what) noexcept;
+[[nodiscard]] Result<void> wait_in(WaitList& list, ObjectLock& lock, Deadline deadline, const char* what,
+                                   Subject subject = {}) noexcept;
 
 /// Grants the first waiter. False if there is none.
 bool grant_one(WaitList& list) noexcept;

@@ -35,11 +35,18 @@ class GroupCall {
       if (!goes_on || !replace_failures()) return give_up(cancelled);
       if (time_ >= hedge_at_) hedge();
       if (std::ranges::any_of(tries_, [](const auto& slot) { return slot && slot->done; })) continue;
-      cancelled = shared_.scheduler->park(next_alarm(), "call") == Wake::cancelled;
+      cancelled = shared_.scheduler->park(next_alarm(), "call", {&awaited, this}) == Wake::cancelled;
     }
   }
 
  private:
+  static void describe(const void* self, WaitText& text) {
+    for (const std::optional<Try>& slot : static_cast<const GroupCall*>(self)->tries_) {
+      if (slot) text.subject += (text.subject.empty() ? "" : " and ") + slot->replica->address.to_string();
+    }
+  }
+  static constexpr Subject::Kind awaited{WaitClass::backend, describe};
+
   void start(Replica& replica) {
     std::optional<Try>& slot = tries_[tries_[0] ? 1 : 0];
     tried_.push_back(&replica);

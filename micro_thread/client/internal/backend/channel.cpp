@@ -61,6 +61,10 @@ Result<void> Channel::run() {
 }
 
 Result<void> Channel::read() {
+  static constexpr Subject::Kind awaited{WaitClass::backend, [](const void* replica, WaitText& text) {
+                                           text.subject =
+                                               static_cast<const Replica*>(replica)->address.to_string();
+                                         }};
   while (!doom_) {
     const Result<std::string_view> frame = transport_->next();
     if (!frame) return frame.error();
@@ -72,7 +76,8 @@ Result<void> Channel::read() {
     if (doom_) break;
     if (retired_ && table_.awaited() == 0) return {};
     if (table_.unanswered() > table_.awaited()) (void)watch_for_silence();
-    const Wake wake = shared_.scheduler->park(std::min(transport_->wake_by(), silent_at_), "read replies");
+    const Wake wake = shared_.scheduler->park(std::min(transport_->wake_by(), silent_at_),
+                                              "read replies from", {&awaited, &replica_});
     if (wake == Wake::cancelled) return Error(Errc::closed, "call");
     if (wake == Wake::timed_out && now() >= silent_at_) {
       silent_at_ = TimePoint::max();

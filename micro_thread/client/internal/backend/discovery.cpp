@@ -60,6 +60,7 @@ void Discovery::start_asking() {
 }
 
 void Discovery::keep_asking() {
+  shared_.scheduler->leave_parent();
   Duration eager = eager_interval;
   while (has_questions_ && check_interrupted()) {
     changed_.reset();

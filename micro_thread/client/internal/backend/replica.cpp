@@ -27,7 +27,7 @@ Try::~Try() {
 void Try::finish() noexcept {
   done = true;
   channel = nullptr;
-  replica->shared.scheduler->wake(caller);
+  replica->shared.scheduler->wake_for_event(caller);
 }
 
 void Try::fail(const Error& why) noexcept {
@@ -117,6 +117,7 @@ void Replica::open_channel() {
 // A connection that has served is replaced when a call wants one. After a failure this keeps trying by
 // itself, so that no call has to find out whether the replica is back.
 void Replica::keep_channel() {
+  shared.scheduler->leave_parent();
   while (true) {
     if (back_off_ != Duration::zero()) {
       const auto half = static_cast<std::uint64_t>(back_off_.count() / 2);

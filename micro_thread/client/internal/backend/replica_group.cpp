@@ -54,6 +54,7 @@ Result<void> ReplicaGroup::enter() {
     if (owner != nullptr || !owner_.compare_exchange_strong(owner, current))
       return Error(Errc::wrong_scheduler, "call");
     shared.scheduler = current;
+    current->attachment<ReplicaGroups>().all.push_back(*this);
     if (!current->options().virtual_time) shared.random.seed(std::random_device()());
   }
   return {};
@@ -76,7 +77,14 @@ Result<void> ReplicaGroup::configure(BackendOptions options) {
 
 void ReplicaGroup::close() noexcept {
   shared.closed = true;
+  unlink();
   shared.tasks.cancel_and_join();
+}
+
+BackendStats ReplicaGroup::stats() const {
+  BackendStats stats = shared.stats;
+  for (const auto& replica : roster.replicas()) stats.replicas.push_back(replica->stats());
+  return stats;
 }
 
 bool ReplicaGroup::spend(std::size_t reserve) noexcept {

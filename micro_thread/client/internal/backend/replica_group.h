@@ -5,7 +5,8 @@
 namespace mt::detail {
 
 /// A Backend's whole state. Calls that are under way keep it alive.
-class ReplicaGroup : public boost::intrusive_ref_counter<ReplicaGroup, boost::thread_unsafe_counter> {
+class ReplicaGroup : public boost::intrusive_ref_counter<ReplicaGroup, boost::thread_unsafe_counter>,
+                     public Link<ReplicaGroup> {
  public:
   /// Throws BadResult.
   ReplicaGroup(Codec codec, BackendOptions options);
@@ -31,6 +32,7 @@ class ReplicaGroup : public boost::intrusive_ref_counter<ReplicaGroup, boost::th
   void learn(Duration latency);
 
   void start_due_probe(TimePoint time);
+  [[nodiscard]] BackendStats stats() const;
 
   BackendShared shared;
   Roster roster{shared};
@@ -45,6 +47,16 @@ class ReplicaGroup : public boost::intrusive_ref_counter<ReplicaGroup, boost::th
   double tokens_;
   Histogram recent_;
   std::optional<Duration> learnt_delay_;
+};
+
+/// The open Backends of one scheduler.
+struct ReplicaGroups final : Attachment {
+  explicit ReplicaGroups(Scheduler& /*scheduler*/) {}
+  ~ReplicaGroups() override {
+    while (all.pop_front() != nullptr) continue;
+  }
+
+  List<ReplicaGroup, ReplicaGroup> all;
 };
 
 /// One `Backend::call`.

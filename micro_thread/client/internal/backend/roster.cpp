@@ -27,15 +27,16 @@ void Roster::assign(const std::vector<Endpoint>& addresses) {
   for (const auto& replica : replicas_) known.emplace(replica->address, replica);
   std::unordered_map<Endpoint, boost::intrusive_ptr<Replica>> staying;
   std::vector<boost::intrusive_ptr<Replica>> next;
+  const bool is_replayable = Scheduler::current() != nullptr && Scheduler::current()->is_replayable();
   for (const Endpoint& address : addresses) {
     if (staying.contains(address)) continue;
     auto old = known.extract(address);
     next.push_back(old ? old.mapped() : new Replica(shared_, address));
-    next.back()->hash = mix(fnv_1a(address.to_string()));
+    next.back()->hash = mix(is_replayable ? next.size() : fnv_1a(address.to_string()));
     staying.emplace(address, next.back());
   }
   // Name servers shuffle their answers, which would make a round robin skip and repeat.
-  std::ranges::sort(next, {}, [](const auto& replica) { return replica->hash; });
+  if (!is_replayable) std::ranges::sort(next, {}, [](const auto& replica) { return replica->hash; });
   replicas_ = std::move(next);
   for (const auto& [address, gone] : known) gone->dismiss();
 
