@@ -13,7 +13,7 @@ set_target_properties(sync_frame PROPERTIES INSTALL_RPATH $ORIGIN)
 # Most files include the same heavy headers.
 if(NOT DEFINED CMAKE_UNITY_BUILD)
   set_target_properties(sync_frame PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(group master serve worker)
+  foreach(group admin master serve worker)
     file(GLOB members internal/${group}/*.cpp)
     set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${group})
   endforeach()

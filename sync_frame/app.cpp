@@ -16,6 +16,8 @@ void add_server(Blueprint& blueprint, Server server) {
   constexpr std::size_t longest_name = 64;
   if (server.listener.size() > longest_name)
     throw std::invalid_argument("a listener's name may have 64 letters");
+  if (server.listener == admin_listener)
+    throw std::invalid_argument("the listener \"admin\" is the frame's own");
   for (const Server& other : blueprint.servers) {
     if (other.listener != server.listener || other.type != server.type) continue;
     throw std::invalid_argument(

@@ -143,7 +143,8 @@ class App {
   /// What `SIGTERM` does. Returns once every worker has ended.
   void stop();
 
-  /// A listener's first address, with the port that the kernel chose. Ask once the server has started.
+  /// A listener's first address, with the port that the kernel chose; "admin" is one too. Ask once the server
+  /// has started.
   [[nodiscard]] Endpoint address(std::string_view listener = "main") const;
   /// One for each worker, once the server has started. Any thread may ask.
   [[nodiscard]] std::vector<WorkerStats> stats() const;

@@ -98,6 +98,7 @@ BackendOptions backend_options(const Config& config, const std::string& name, Ba
   for_each_option([&](std::string_view option, auto member, const char* /*help*/) {
     from_setting(config.at(path_of(name, option)), defaults.*member);
   });
+  if (defaults.name.empty()) defaults.name = name;
   return defaults;
 }
 

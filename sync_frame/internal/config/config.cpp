@@ -48,6 +48,9 @@ Config::Config(const Schema& schema, const Flags& flags, std::string file_text, 
               .drain = span("drain"),
               .stop = span("stop"),
               .hang = span("hang")};
+  diagnostics = {.stall = get<Duration>("diagnostics.stall"),
+                 .slow = get<Duration>("diagnostics.slow"),
+                 .sample = get<double>("diagnostics.sample")};
 }
 
 std::shared_ptr<const Config> Config::load(const Schema& schema, const Flags& flags, const Config* running) {

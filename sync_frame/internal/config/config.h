@@ -39,6 +39,10 @@ class Config {
   struct {
     Duration request, queue, idle, read, write, start, drain, stop, hang;
   } timeouts{};
+  struct {
+    Duration stall, slow;
+    double sample;
+  } diagnostics{};
 
  private:
   const Schema& schema_;

@@ -32,6 +32,13 @@ Key timeout(std::string path, Duration fallback, std::string help, Duration leas
   return {.path = std::move(path), .fallback = fallback, .help = std::move(help), .least = least.count()};
 }
 
+Key share(std::string path, double fallback, std::string help) {
+  const auto find_flaw = [](const SettingValue& value) {
+    return std::get<double>(value) >= 0 && std::get<double>(value) <= 1 ? "" : "a share is from 0 to 1";
+  };
+  return {.path = std::move(path), .fallback = fallback, .help = std::move(help), .find_flaw = find_flaw};
+}
+
 Key choice(std::string path, std::string fallback, std::vector<std::string> choices, std::string help) {
   return {.path = std::move(path),
           .fallback = std::move(fallback),
@@ -70,6 +77,11 @@ std::vector<Key> frame_keys() {
       timeout("timeouts.drain", 15s, "Finishing accepted requests at a stop or an upgrade", 0s),
       timeout("timeouts.stop", 5s, "After the drain, for cancelled handlers and on_stop"),
       timeout("timeouts.hang", 10s, "A worker that does not get to its timers", 100ms),
+      fixed({"admin", std::vector<Endpoint>(),
+             "Where to serve /metrics, /threads and the rest; empty is nowhere"}),
+      fixed(timeout("diagnostics.stall", 500ms, "Report a micro-thread that holds its scheduler this long")),
+      timeout("diagnostics.slow", 1s, "Log a sampled request that takes this long", 0s),
+      share("diagnostics.sample", 0.01, "The share of requests that are timed for that"),
       choice("log.level", "info", {"debug", "info", "warning", "error"}, "The least that is logged"),
       fixed(choice("log.format", "text", {"text", "json"}, "The form of a line")),
       {"log.file", std::string(), "Appended to; empty is standard error"},
@@ -116,6 +128,7 @@ std::size_t Schema::add(Key key) {
 }
 
 std::string Schema::listener_path(std::string_view name) {
+  if (name == admin_listener) return std::string(name);
   return name == "main" ? "listen" : fmt::format("listeners.{}", name);
 }
 

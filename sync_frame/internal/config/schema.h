@@ -6,6 +6,8 @@
 
 namespace mt::detail::frame {
 
+inline constexpr std::string_view admin_listener = "admin";
+
 /// Every key that a program knows: the frame's, its listeners' and its own settings. A key's place here is
 /// its slot in a Config.
 class Schema {

@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 #include <micro_thread/sched/current.h>
+#include <micro_thread/sched/run.h>
 #include <sync_frame/internal/worker/worker.h>
 
 namespace mt::detail::frame {
@@ -26,7 +27,9 @@ Master::Master(Blueprint& blueprint, std::shared_ptr<Logger> logger, Inheritance
                .sockets = open_sockets(blueprint, *blueprint.config.get(), std::move(inheritance.sockets)),
                .hand_over = inheritance.hand_over ? std::move(*inheritance.hand_over) : Passage()},
       first_config_(blueprint.config.get()),
-      posts_(first_config_->workers) {
+      posts_(first_config_->workers),
+      has_predecessor_(inheritance.hand_over.has_value()) {
+  name_scheduler("master");
   commons_.intakes.resize(posts_.size());
   for (std::size_t index = 0; blueprint.on_message && index < posts_.size(); ++index) {
     commons_.mailboxes.push_back(
@@ -36,21 +39,52 @@ Master::Master(Blueprint& blueprint, std::shared_ptr<Logger> logger, Inheritance
   const std::lock_guard lock(blueprint.started_mutex);
   for (const ServerSocket& socket : commons_.sockets)
     blueprint.addresses.emplace_back(socket.server->listener, socket.address);
+  const auto admin = std::ranges::find(commons_.sockets, admin_listener,
+                                       [](const ServerSocket& socket) { return socket.server->listener; });
+  std::move(admin, commons_.sockets.end(), std::back_inserter(commons_.admin_sockets));
+  commons_.sockets.erase(admin, commons_.sockets.end());
+  if (commons_.admin_sockets.empty()) return;
+  for (auto& line : pages_.emplace(commons_, phase_).lines) line = std::make_shared<InquiryLine>();
+}
+
+std::optional<Watchdog> start_watchdog(const Config& config) {
+  if (config.diagnostics.stall >= never) return std::nullopt;
+  return Watchdog::start({.threshold = config.diagnostics.stall}).value();
+}
+
+std::shared_ptr<InquiryLine>* Master::inquiry_line(std::size_t index) noexcept {
+  return pages_ && first_config_->processes ? &pages_->lines[index] : nullptr;
+}
+
+void Master::open_admin() {
+  if (pages_ && !admin_) admin_.emplace(commons_.admin_sockets, pages_->routes());
 }
 
 // This runs in the worker's own thread or process.
 bool Master::work(std::size_t index) {
   UniqueFd control = posts_[index].line->take_workers_end();
-  if (first_config_->processes) {
-    held_.clear();  // Or their clients would never see them closed.
-    // Or the master would not see a sibling's death at its start.
-    for (Post& post : posts_) {
-      if (post.line) post.line->take_workers_end().reset();
-    }
-  }
-  const bool started = Worker(commons_, index).run(Stream::adopt(control.release()).value());
-  if (first_config_->processes) commons_.logger->stop_thread();
+  name_scheduler(fmt::format("worker {}", index));
+  if (!first_config_->processes) return Worker(commons_, index).run(Stream::adopt(control.release()).value());
+  const bool started = work_in_own_process(index, std::move(control));
+  commons_.logger->stop_thread();
   return started;
+}
+
+bool Master::work_in_own_process(std::size_t index, UniqueFd control) {
+  held_.clear();  // Or their clients would never see them closed.
+  for (ServerSocket& socket : commons_.admin_sockets) socket.fd.reset();
+  std::optional<InquiryDesk> desk;
+  if (const auto* line = inquiry_line(index)) desk.emplace((*line)->take_workers_end(), posts_.size());
+  // Or the master would not see a sibling's death at its start.
+  for (std::size_t other = 0; other < posts_.size(); ++other) close_workers_ends(other);
+  Worker worker(commons_, index);
+  const std::optional<Watchdog> watchdog = start_watchdog(*first_config_);
+  return worker.run(Stream::adopt(control.release()).value());
+}
+
+void Master::close_workers_ends(std::size_t index) noexcept {
+  if (posts_[index].line) posts_[index].line->take_workers_end().reset();
+  if (const auto* line = inquiry_line(index); line != nullptr && *line) (*line)->take_workers_end().reset();
 }
 
 void Master::start() {
@@ -60,6 +94,7 @@ void Master::start() {
         .value();
   }
   watcher_.spawn([this] { watch(); }, {.name = "watcher"}).value();
+  if (!has_predecessor_) open_admin();  // Or that one answers until this one serves.
   const auto has_started = [](const Post& post) { return post.line && post.line->has_started(); };
   while (start_failure_.empty() && !std::ranges::all_of(posts_, has_started)) {
     reported_.reset();
@@ -79,6 +114,9 @@ void Master::serve() {
        !std::ranges::all_of(commons_.board.rows(), accepts) && !patience.passed();) {
     if (!sleep(1ms)) break;
   }
+  open_admin();
+  for (const ServerSocket& socket : commons_.admin_sockets)
+    log::info("the admin pages are on {}", socket.address);
   for (const ServerSocket& socket : commons_.sockets) {
     log::info("listening on {} ({}, {})", socket.address, socket.server->listener,
               socket.server->type == SOCK_STREAM ? "streams" : "datagrams");
@@ -114,6 +152,7 @@ void Master::reload() {
 }
 
 bool Master::stop(Order how) {
+  if (admin_ && how == Order::retire) admin_->stop_accepting();
   const bool has_served = std::exchange(phase_, Phase::stopping) != Phase::starting;
   how_to_stop_ = how;
   stopping_.set();
@@ -146,6 +185,7 @@ bool Master::stop(Order how) {
     while ((!rescue_connections(index) || !held_.empty()) && !deadline.passed() && sleep(2ms)) {
     }
   }
+  if (admin_) admin_->close(1s);
   return in_time;
 }
 

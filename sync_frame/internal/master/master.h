@@ -1,7 +1,10 @@
 #pragma once
 
+#include <micro_thread/diag/watchdog.h>
 #include <micro_thread/sync/event.h>
 #include <micro_thread/sync/task_set.h>
+#include <sync_frame/internal/admin/admin_listener.h>
+#include <sync_frame/internal/admin/admin_pages.h>
 #include <sync_frame/internal/master/control_line.h>
 #include <sync_frame/internal/master/crew.h>
 #include <sync_frame/internal/master/sockets.h>
@@ -41,7 +44,7 @@ class Master {
   [[nodiscard]] const Commons& commons() const noexcept { return commons_; }
 
  private:
-  enum class Phase : std::uint8_t { starting, serving, stopping };
+  using Phase = AdminPages::Phase;
 
   struct Post {
     std::optional<ControlLine> line{std::in_place};  // Empty between two lives.
@@ -53,6 +56,11 @@ class Master {
   };
 
   bool work(std::size_t index);
+  bool work_in_own_process(std::size_t index, UniqueFd control);
+  void close_workers_ends(std::size_t index) noexcept;
+  void open_admin();
+  /// Null unless the worker is a process that the admin listener asks.
+  [[nodiscard]] std::shared_ptr<InquiryLine>* inquiry_line(std::size_t index) noexcept;
   void supervise(std::size_t index);
   [[nodiscard]] std::string follow_life(std::size_t index);
   [[nodiscard]] bool restart(std::size_t index);
@@ -77,6 +85,12 @@ class Master {
   TaskSet supervisors_;
   TaskSet watcher_;
   TaskSet minder_;
+  std::optional<AdminPages> pages_;
+  std::optional<AdminListener> admin_;
+  bool has_predecessor_;
 };
+
+/// Nothing if the config turns it off. Throws.
+[[nodiscard]] std::optional<Watchdog> start_watchdog(const Config& config);
 
 }  // namespace mt::detail::frame

@@ -27,7 +27,8 @@ Endpoint address_of(int fd) noexcept {
 
 /// systemd has one name for all sockets of a unit, by default the unit's own.
 std::string_view listener_for(const InheritedSocket& socket, const std::vector<Server>& servers) {
-  const bool is_named = std::ranges::find(servers, socket.label, &Server::listener) != servers.end();
+  const bool is_named = socket.label == admin_listener ||
+                        std::ranges::find(servers, socket.label, &Server::listener) != servers.end();
   return is_named ? std::string_view(socket.label) : "main";
 }
 
@@ -42,6 +43,8 @@ class Opener {
         if (server.type == type) open(server);
       }
     }
+    static const Server admin{std::string(admin_listener)};
+    open(admin);
     for (const InheritedSocket& unused : inherited_) {
       if (!unused.fd || !unused.from_systemd) continue;
       throw std::runtime_error(fmt::format("nothing serves the socket {:?} on {} that systemd passed",

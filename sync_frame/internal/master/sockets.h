@@ -12,7 +12,8 @@ struct InheritedSocket {
   bool from_systemd = false;
 };
 
-/// A socket for each address of each server: an inherited one where one fits, or else a new one. Throws.
+/// A socket for each address of each server, and last those of the admin listener: an inherited one where one
+/// fits, or else a new one. Throws.
 [[nodiscard]] std::vector<ServerSocket> open_sockets(const Blueprint& blueprint, const Config& config,
                                                      std::vector<InheritedSocket> inherited);
 

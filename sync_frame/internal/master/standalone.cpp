@@ -47,7 +47,9 @@ class Standalone {
         predecessor_(predecessor),
         pid_file_(blueprint.config.get()->get<std::string>("pid_file")),
         log_(std::make_shared<Logger>(*blueprint.config.get())) {
-    if (!blueprint.config.get()->processes) log_.logger->start_thread();
+    if (blueprint.config.get()->processes) return;  // Each worker starts its own.
+    log_.logger->start_thread();
+    watchdog_ = start_watchdog(*blueprint.config.get());
   }
 
   int run(Inheritance inheritance) {
@@ -156,6 +158,7 @@ class Standalone {
   std::string folder_ = working_folder();
   std::string pid_file_;
   LogScope log_;
+  std::optional<Watchdog> watchdog_;
   std::optional<Master> master_;
   Event serving_;
   Event over_;

@@ -25,6 +25,7 @@ void Master::supervise(std::size_t index) {
     const std::string failure = follow_life(index);
     if (!check_interrupted()) return;
     post.line.reset();
+    if (auto* line = inquiry_line(index)) line->reset();
     WorkerRow& row = commons_.board.rows()[index];
     row.accepting = false;
     row.draining = false;
@@ -55,11 +56,13 @@ void Master::supervise(std::size_t index) {
 bool Master::restart(std::size_t index) {
   try {
     posts_[index].line.emplace();
+    if (auto* line = inquiry_line(index)) *line = std::make_shared<InquiryLine>();
     posts_[index].reloads_at_birth = reloads_;
     crew_->restart(index);
     return true;
   } catch (const std::exception& error) {
     posts_[index].line.reset();
+    if (auto* line = inquiry_line(index)) line->reset();
     log::error("worker {} cannot be replaced yet: {}", index, error.what());
     return false;
   }
@@ -69,7 +72,7 @@ bool Master::restart(std::size_t index) {
 std::string Master::follow_life(std::size_t index) {
   Post& post = posts_[index];
   ControlLine& line = *post.line;
-  if (first_config_->processes) line.take_workers_end().reset();
+  if (first_config_->processes) close_workers_ends(index);
   post.silent = post.reported = post.has_started = false;
 
   const Duration patience = commons_.blueprint.config.get()->timeouts.start;

@@ -30,7 +30,9 @@ pid_t launch(const Commons& commons, const std::string& folder, int report) {
     bequest += fmt::format("\n{} {}", fd, label);
   };
   for (const int fd : {report, commons.hand_over.entrance(), commons.hand_over.exit()}) bequeath(fd);
-  for (const ServerSocket& socket : commons.sockets) bequeath(socket.fd.get(), socket.label);
+  for (const auto* sockets : {&commons.sockets, &commons.admin_sockets}) {
+    for (const ServerSocket& socket : *sockets) bequeath(socket.fd.get(), socket.label);
+  }
 
   std::vector<char*> environment{bequest.data()};
   for (char** entry = environ; *entry != nullptr; ++entry) {

@@ -1,5 +1,6 @@
 #include <sync_frame/internal/serve/dispatcher.h>
 
+#include <micro_thread/diag/time_split.h>
 #include <micro_thread/sched/current.h>
 #include <sync_frame/internal/log/logger.h>
 
@@ -11,11 +12,18 @@ constexpr std::size_t largest_batch = 256;
 
 }  // namespace
 
-Dispatcher::Dispatcher(std::shared_ptr<const Config> its_config, const Board& board, std::size_t worker)
+Dispatcher::Dispatcher(std::shared_ptr<const Config> its_config, const Board& board, std::size_t worker,
+                       bool is_scraped)
     : config(std::move(its_config)),
       row_(board.rows()[worker]),
       worker_(worker),
-      workers_(board.rows().size()) {}
+      workers_(board.rows().size()),
+      dice_(worker) {
+  if (is_scraped)
+    latency_.emplace("mt_request_duration_seconds",
+                     "From its arrival to its end, for a request whose handler ran",
+                     Labels{{"worker", fmt::to_string(worker)}});
+}
 
 void Dispatcher::wake() noexcept {
   if (std::exchange(asleep_, false)) work_.set();
@@ -93,6 +101,7 @@ void Dispatcher::on_finished(Exchange& exchange) noexcept {
   if (stopped_.load(std::memory_order_relaxed)) return;
   set_deferred(exchange, false);
   row_.in_flight.add(-1);
+  if (latency_ && exchange.started) latency_->record(now() - exchange.arrival);
 }
 
 void Dispatcher::serve(Exchange& exchange) {
@@ -103,12 +112,29 @@ void Dispatcher::serve(Exchange& exchange) {
     return shed(exchange,
                 Error(Errc::timed_out, "queue a request").with_reason("it waited too long to start"));
   }
+  const Duration queued = exchange.deferred ? Duration::zero() : time - exchange.arrival;
   set_deferred(exchange, exchange.origin->defer(exchange));
   if (exchange.deferred) return;
   const DeadlineScope budget(exchange.deadline);
   if (auto room = exchange.origin->wait_for_room(exchange, {}); !room) return shed(exchange, room.error());
 
   exchange.started = true;
+  const bool is_sampled = static_cast<double>(dice_() >> 11U) * 0x1p-53 < config->diagnostics.sample;
+  is_sampled ? time_handler(exchange, queued) : run_handler(exchange);
+}
+
+void Dispatcher::time_handler(Exchange& exchange, Duration queued) {
+  const Duration held_back = now() - exchange.arrival - queued;  // For its connection's earlier replies.
+  const TimeSplit split;
+  run_handler(exchange);
+  if (now() - exchange.arrival < config->diagnostics.slow) return;
+  TimeReport report = split.report();
+  report.ready += queued;
+  report.other += held_back;
+  slow_.print("a slow request from {} took {}", exchange.origin->peer(exchange), to_text(report));
+}
+
+void Dispatcher::run_handler(Exchange& exchange) {
   Result<void> handled;
   try {
     LogScope::set_request(exchange.id);

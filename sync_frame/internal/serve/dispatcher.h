@@ -1,12 +1,14 @@
 #pragma once
 
 #include <micro_thread/base/unique_fd.h>
+#include <micro_thread/diag/metrics.h>
 #include <micro_thread/sync/event.h>
 #include <micro_thread/sync/task_set.h>
 #include <sync_frame/internal/log/throttle.h>
 #include <sync_frame/internal/serve/protocol.h>
 #include <sync_frame/internal/worker/board.h>
 
+#include <random>
 #include <thread>
 
 namespace mt::detail::frame {
@@ -27,7 +29,8 @@ class Chore : public Hook<Chore> {
 /// backlog of new requests, and overload does not make accepted work miss its deadline.
 class Dispatcher {
  public:
-  Dispatcher(std::shared_ptr<const Config> its_config, const Board& board, std::size_t worker);
+  Dispatcher(std::shared_ptr<const Config> its_config, const Board& board, std::size_t worker,
+             bool is_scraped);
 
   /// Serves until the calling micro-thread is cancelled.
   void run();
@@ -59,6 +62,8 @@ class Dispatcher {
   void start_batch();
   void set_deferred(Exchange& exchange, bool deferred) noexcept;
   void serve(Exchange& exchange);
+  void run_handler(Exchange& exchange);
+  void time_handler(Exchange& exchange, Duration queued);
   void shed(Exchange& exchange, const Error& why);
   void refuse(Exchange& exchange, const Error& why);
 
@@ -77,6 +82,9 @@ class Dispatcher {
   bool asleep_ = false;
   Event work_;
   Throttle overload_{log::Level::warning};
+  Throttle slow_{log::Level::warning, 10};
+  std::linear_congruential_engine<std::uint64_t, 6364136223846793005U, 1442695040888963407U, 0> dice_;
+  std::optional<Latency> latency_;  // It costs a reading of the clock, so only if someone can ask for it.
   TaskSet handlers_;
 };
 

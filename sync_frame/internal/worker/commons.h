@@ -22,6 +22,7 @@ struct Commons {
   std::shared_ptr<Logger> logger;
   const Board& board;
   std::vector<ServerSocket> sockets{};
+  std::vector<ServerSocket> admin_sockets{};
   /// Connections for whichever worker comes first. It passes from each binary to the next, as the sockets do.
   Passage hand_over;
   /// For each worker, the connections that others passed to it.

@@ -17,7 +17,8 @@ Worker::Worker(Commons& its_commons, std::size_t its_index)
     : commons(its_commons),
       index(its_index),
       log_scope_(commons.logger, index),
-      dispatcher_(std::make_shared<Dispatcher>(commons.blueprint.config.get(), commons.board, index)) {
+      dispatcher_(std::make_shared<Dispatcher>(commons.blueprint.config.get(), commons.board, index,
+                                               !commons.admin_sockets.empty())) {
   current_worker = this;
 }
 
