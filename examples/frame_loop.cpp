@@ -1,7 +1,8 @@
 // A frame loop over nine services and two workers. Nothing ties a service to a worker, and yet the two heavy
 // ones run side by side: a frame takes about as long as the heavier, not as long as both.
+// With --trouble, one service is slow, and the program says why.
 
-#include "game/game.h"
+#include "game/trouble.h"
 
 namespace {
 
@@ -19,9 +20,13 @@ void print_times(const mt::Services& services) {
   }
 }
 
-int play() {
+int play(const char* trace_file) {
   const auto services = mt::Services::start({.workers = {.count = 2, .pin = true}}).value();
-  game::Game game(services);
+  std::optional<game::Trouble> trouble;
+  if (trace_file != nullptr) trouble.emplace(services);
+  game::Game game(services, {}, [&] {
+    if (trouble) trouble->draw();
+  });
   std::vector<game::Frame> frames(frame_count);
   for (game::Frame& frame : frames) frame = game.play_frame();
 
@@ -33,12 +38,19 @@ int play() {
   fmt::print("logic and particles ran side by side in {} frames, for a median of {:.2f} ms.\n", together,
              percentile_ms(frames, &game::Frame::side_by_side, 50));
   print_times(services);
+  if (trouble) trouble->examine(game, trace_file);
   return together > 0 ? 0 : 1;
 }
 
 }  // namespace
 
-int main() try { return mt::run(play); } catch (const std::exception& error) {
+int main(int argc, char** argv) try {
+  if (argc != 1 && (argc != 3 || std::string_view(argv[1]) != "--trouble")) {
+    fmt::print(stderr, "usage: frame_loop [--trouble TRACE_FILE]\n");
+    return 2;
+  }
+  return mt::run([&] { return play(argc == 3 ? argv[2] : nullptr); });
+} catch (const std::exception& error) {
   fmt::print(stderr, "frame_loop: {}\n", error.what());
   return 1;
 }

@@ -32,6 +32,7 @@ inline constexpr std::array<Role, 9> roles{{
 inline constexpr std::size_t logic = 0;
 inline constexpr std::size_t particles = 1;
 inline constexpr std::size_t audio = 2;
+inline constexpr std::size_t interface = 6;
 
 struct Tick {};
 struct Report {
@@ -59,6 +60,7 @@ inline void compute(mt::Duration span) {
 struct System {
   mt::Duration cpu;
   std::optional<mt::Address<Message>> speaker;
+  std::function<void()> draw;
   std::size_t frames_done = 0;
   std::size_t sounds_played = 0;
 
@@ -68,6 +70,7 @@ struct System {
     // A post never waits, so the service keeps its worker, and no other can get in ahead of its second half.
     if (speaker) context.post(*speaker, PlaySound{}).value();
     compute(cpu / 2);
+    if (draw) draw();
     tick.reply(Report{++frames_done, sounds_played, began, mt::now()});
   }
 
@@ -81,15 +84,18 @@ struct Frame {
 
 class Game {
  public:
-  /// All nine share the pool, unless `heavy_cpus` gives logic and particles a pinned thread each.
-  explicit Game(const mt::Services& services, std::span<const int> heavy_cpus = {}) {
+  /// All nine share the pool, unless `heavy_cpus` gives logic and particles a pinned thread each. The
+  /// interface calls `draw` in each frame.
+  explicit Game(const mt::Services& services, std::span<const int> heavy_cpus = {},
+                const std::function<void()>& draw = {}) {
     const auto spawn = [&](std::size_t index, std::optional<mt::Address<Message>> speaker) {
       mt::ServiceOptions options{.name = std::string(roles[index].name)};
       if (index < heavy_cpus.size()) {
         options.placement = mt::Placement::dedicated;
         options.cpu = heavy_cpus[index];
       }
-      return services.spawn<Message>(System{roles[index].cpu, std::move(speaker)}, options).value();
+      System system{roles[index].cpu, std::move(speaker), index == interface ? draw : nullptr};
+      return services.spawn<Message>(std::move(system), options).value();
     };
     for (std::size_t index = logic + 1; index < roles.size(); ++index) systems_.push_back(spawn(index, {}));
     // Last, as it needs another's address.

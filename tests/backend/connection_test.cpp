@@ -13,7 +13,7 @@ mt::Endpoint deserted_address() { return mt::listen(abstract_address()).value().
 
 }  // namespace
 
-MT_TEST(Connection, AResetFailsItsCallsAtOnceAndTheNextCallReopens) {
+REAL_TEST(Connection, AResetFailsItsCallsAtOnceAndTheNextCallReopens) {
   Peer peer(any_port());
   const mt::Backend backend(text::by_id(), only(peer));
   EXPECT_OK(ask(backend, "warm"));
@@ -33,7 +33,7 @@ MT_TEST(Connection, AResetFailsItsCallsAtOnceAndTheNextCallReopens) {
   EXPECT_EQ(stats_of(backend, peer).failures, 1) << "one broken connection is one failure";
 }
 
-MT_VIRTUAL_TEST(Connection, SaysWhichRequestsNeverLeft) {
+VIRTUAL_TEST(Connection, SaysWhichRequestsNeverLeft) {
   mt::Listener listener = mt::listen(abstract_address()).value();
   const mt::Backend backend(text::by_id(), {.addresses = {listener.local().to_string()},
                                             .max_buffered = past_the_kernels_buffers + 100,
@@ -56,7 +56,7 @@ MT_VIRTUAL_TEST(Connection, SaysWhichRequestsNeverLeft) {
   EXPECT_EQ(watch.elapsed(), 0s);
 }
 
-MT_TEST(Connection, ARefusalSaysThatNothingWasSent) {
+REAL_TEST(Connection, ARefusalSaysThatNothingWasSent) {
   const ClosedPort port;
   const mt::Backend backend(text::by_id(), {.addresses = {port.address().to_string()}});
   const auto reply = ask(backend, "hi");
@@ -64,7 +64,7 @@ MT_TEST(Connection, ARefusalSaysThatNothingWasSent) {
   EXPECT_FALSE(reply.error().may_have_been_sent());
 }
 
-MT_TEST(Connection, AConnectThatHangsEndsAtItsTimeout) {
+REAL_TEST(Connection, AConnectThatHangsEndsAtItsTimeout) {
   const DeafListener deaf;
   const mt::Backend backend(text::by_id(),
                             {.addresses = {deaf.listener.local().to_string()}, .connect_timeout = 10ms});
@@ -73,7 +73,7 @@ MT_TEST(Connection, AConnectThatHangsEndsAtItsTimeout) {
   EXPECT_EQ(reply.error().step(), "connect");
 }
 
-MT_VIRTUAL_TEST(Connection, OneThatThePeerClosedWhileIdleCostsNoCall) {
+VIRTUAL_TEST(Connection, OneThatThePeerClosedWhileIdleCostsNoCall) {
   Peer peer;
   const mt::Backend backend(text::by_order(), only(peer, {.retries = 0}));
   EXPECT_OK(ask(backend, "first"));
@@ -82,7 +82,7 @@ MT_VIRTUAL_TEST(Connection, OneThatThePeerClosedWhileIdleCostsNoCall) {
   EXPECT_EQ(said(ask(backend, "second")), "second");
 }
 
-MT_VIRTUAL_TEST(Connection, FailsFastInAnOutageAndReopensByItself) {
+VIRTUAL_TEST(Connection, FailsFastInAnOutageAndReopensByItself) {
   const mt::Endpoint address = deserted_address();
   const mt::Backend backend(text::by_id(), {.addresses = {address.to_string()}});
   EXPECT_FAILS(ask(backend, "hi"), std::errc::connection_refused);
@@ -96,7 +96,7 @@ MT_VIRTUAL_TEST(Connection, FailsFastInAnOutageAndReopensByItself) {
   EXPECT_OK(ask(backend, "hi"));
 }
 
-MT_VIRTUAL_TEST(Connection, BacksOffWithJitterUpToASecond) {
+VIRTUAL_TEST(Connection, BacksOffWithJitterUpToASecond) {
   mt::Listener listener = mt::listen(abstract_address()).value();
   const mt::Backend backend(text::by_id(), {.addresses = {listener.local().to_string()}});
   auto call = start_asking(backend, "hi");
@@ -113,7 +113,7 @@ MT_VIRTUAL_TEST(Connection, BacksOffWithJitterUpToASecond) {
   EXPECT_GT(gaps.size(), 12);
 }
 
-MT_VIRTUAL_TEST(Connection, ASilentOneIsReplacedWithoutAFurtherCall) {
+VIRTUAL_TEST(Connection, ASilentOneIsReplacedWithoutAFurtherCall) {
   Peer peer;
   const mt::Backend backend(text::by_order(), only(peer));
   EXPECT_OK(ask(backend, "warm"));
@@ -128,7 +128,7 @@ MT_VIRTUAL_TEST(Connection, ASilentOneIsReplacedWithoutAFurtherCall) {
   EXPECT_EQ(said(ask(backend, "again")), "again");
 }
 
-MT_VIRTUAL_TEST(Connection, AnEarlierReplyDoesNotExcuseAnOrderedOneThatNeverComes) {
+VIRTUAL_TEST(Connection, AnEarlierReplyDoesNotExcuseAnOrderedOneThatNeverComes) {
   Peer peer;
   peer.hold();
   const mt::Backend backend(text::by_order(), only(peer));
@@ -140,7 +140,7 @@ MT_VIRTUAL_TEST(Connection, AnEarlierReplyDoesNotExcuseAnOrderedOneThatNeverCome
   EXPECT_EQ(stats_of(backend, peer).in_flight, 0);
 }
 
-MT_VIRTUAL_TEST(Connection, SilenceFailsNoCallThatHasTimeLeft) {
+VIRTUAL_TEST(Connection, SilenceFailsNoCallThatHasTimeLeft) {
   Peer peer;
   peer.hold();
   const mt::Backend backend(text::by_id(), only(peer));
@@ -152,7 +152,7 @@ MT_VIRTUAL_TEST(Connection, SilenceFailsNoCallThatHasTimeLeft) {
   EXPECT_EQ(said(patient.join()), "patient");
 }
 
-MT_VIRTUAL_TEST(Connection, APeerThatRefusesAndClosesIsBackedOffFrom) {
+VIRTUAL_TEST(Connection, APeerThatRefusesAndClosesIsBackedOffFrom) {
   Peer peer;
   peer.script = [&](std::size_t request) { peer.answer(request, "busy"), peer.hang_up(request); };
   const mt::Backend backend(picky(), only(peer));
@@ -160,7 +160,7 @@ MT_VIRTUAL_TEST(Connection, APeerThatRefusesAndClosesIsBackedOffFrom) {
   EXPECT_LE(peer.connections, 10);
 }
 
-MT_VIRTUAL_TEST(Connection, TimeoutsBetweenRepliesAreNoSilence) {
+VIRTUAL_TEST(Connection, TimeoutsBetweenRepliesAreNoSilence) {
   Peer peer;
   const mt::Backend backend(text::by_id(), only(peer));
   for (int call = 0; call < 10; ++call) {
@@ -172,7 +172,7 @@ MT_VIRTUAL_TEST(Connection, TimeoutsBetweenRepliesAreNoSilence) {
   EXPECT_EQ(peer.connections, 1);
 }
 
-MT_VIRTUAL_TEST(Connection, MoreOpenOnlyWhenThoseThatAreOpenAreInUse) {
+VIRTUAL_TEST(Connection, MoreOpenOnlyWhenThoseThatAreOpenAreInUse) {
   Peer peer;
   peer.echo_after(10ms);
   const mt::Backend backend(text::by_id(), only(peer, {.connections = 3}));
@@ -185,7 +185,7 @@ MT_VIRTUAL_TEST(Connection, MoreOpenOnlyWhenThoseThatAreOpenAreInUse) {
   EXPECT_EQ(peer.connections, 3);
 }
 
-MT_VIRTUAL_TEST(Bounds, CallersPastTheLimitWaitInOrder) {
+VIRTUAL_TEST(Bounds, CallersPastTheLimitWaitInOrder) {
   Peer peer;
   peer.hold();
   const mt::Backend backend(text::by_id(), only(peer, {.max_in_flight = 2}));
@@ -208,7 +208,7 @@ MT_VIRTUAL_TEST(Bounds, CallersPastTheLimitWaitInOrder) {
   EXPECT_THAT(peer.bodies(), ElementsAre("0", "1", "2", "3", "4", "newcomer"));
 }
 
-MT_VIRTUAL_TEST(Bounds, ACallThatGivesUpFreesItsPlace) {
+VIRTUAL_TEST(Bounds, ACallThatGivesUpFreesItsPlace) {
   for (const mt::Codec& codec : {text::by_id(), text::by_order()}) {
     Peer peer;
     peer.script = [&](std::size_t request) { request == 0 ? void() : peer.answer(request); };
@@ -219,7 +219,7 @@ MT_VIRTUAL_TEST(Bounds, ACallThatGivesUpFreesItsPlace) {
   }
 }
 
-MT_VIRTUAL_TEST(Bounds, OneRequestAtATimeOnEachConnection) {
+VIRTUAL_TEST(Bounds, OneRequestAtATimeOnEachConnection) {
   Peer peer;
   peer.hold();
   const mt::Backend backend(text::by_order(), only(peer, {.connections = 3, .max_in_flight = 3}));
@@ -231,7 +231,7 @@ MT_VIRTUAL_TEST(Bounds, OneRequestAtATimeOnEachConnection) {
   EXPECT_EQ(peer.seen.size(), 3);
 }
 
-MT_VIRTUAL_TEST(Bounds, BufferedBytesHoldCallersBackUntilThePeerReads) {
+VIRTUAL_TEST(Bounds, BufferedBytesHoldCallersBackUntilThePeerReads) {
   mt::Listener listener = mt::listen(abstract_address()).value();
   const mt::Backend backend(text::by_id(),
                             {.addresses = {listener.local().to_string()}, .max_buffered = 1000});
@@ -249,7 +249,7 @@ MT_VIRTUAL_TEST(Bounds, BufferedBytesHoldCallersBackUntilThePeerReads) {
   EXPECT_EQ(said(held_back.join()), "held back");
 }
 
-MT_VIRTUAL_TEST(Bounds, DatagramsWaitForRoomInThePeersQueue) {
+VIRTUAL_TEST(Bounds, DatagramsWaitForRoomInThePeersQueue) {
   mt::DatagramSocket far = mt::bind_datagram(abstract_address()).value();
   const mt::Backend backend(text::datagrams(), {.addresses = {far.local().to_string()}, .max_buffered = 100});
   auto calls = start_many(backend, 1000);
@@ -264,7 +264,7 @@ MT_VIRTUAL_TEST(Bounds, DatagramsWaitForRoomInThePeersQueue) {
   expect_own_replies(calls);
 }
 
-MT_VIRTUAL_TEST(Lifetime, DestroyingItFailsTheCallsUnderWay) {
+VIRTUAL_TEST(Lifetime, DestroyingItFailsTheCallsUnderWay) {
   Peer peer;
   peer.hold();
   auto backend = std::make_unique<mt::Backend>(text::by_id(), only(peer, {.max_in_flight = 1}));
@@ -283,7 +283,7 @@ MT_VIRTUAL_TEST(Lifetime, DestroyingItFailsTheCallsUnderWay) {
   EXPECT_EQ(peer.open, 0);
 }
 
-MT_VIRTUAL_TEST(Lifetime, DestroyingItFailsACallAtAnyStep) {
+VIRTUAL_TEST(Lifetime, DestroyingItFailsACallAtAnyStep) {
   Peer peer;
   peer.hold();
   for (const bool resolver_hangs : {false, true}) {
@@ -303,7 +303,7 @@ MT_VIRTUAL_TEST(Lifetime, DestroyingItFailsACallAtAnyStep) {
   }
 }
 
-MT_VIRTUAL_TEST(Lifetime, ConnectionsOutliveTheCallerThatOpenedThem) {
+VIRTUAL_TEST(Lifetime, ConnectionsOutliveTheCallerThatOpenedThem) {
   const Peer peer;
   mt::Backend first(text::by_id(), only(peer));
   {

@@ -32,7 +32,7 @@ constexpr auto in_turn = mt::Balance::round_robin;
 
 }  // namespace
 
-MT_VIRTUAL_TEST(Balance, RoundRobinTakesTurns) {
+VIRTUAL_TEST(Balance, RoundRobinTakesTurns) {
   const std::array<Peer, 3> peers{Peer(), Peer(), Peer()};
   const mt::Backend backend(text::by_id(), all_of(peers, {.balance = in_turn}));
   for (std::size_t round = 1; round <= 5; ++round) {
@@ -41,7 +41,7 @@ MT_VIRTUAL_TEST(Balance, RoundRobinTakesTurns) {
   }
 }
 
-MT_VIRTUAL_TEST(Balance, LeastLoadedAvoidsABusyReplica) {
+VIRTUAL_TEST(Balance, LeastLoadedAvoidsABusyReplica) {
   std::array<Peer, 3> peers{Peer(), Peer(), Peer()};
   peers[0].hold();
   const mt::Backend backend(text::by_id(), all_of(peers));
@@ -68,7 +68,7 @@ TEST(Balance, HashMovesOnlyTheLostReplicasKeys) {
   }
 }
 
-MT_VIRTUAL_TEST(Balance, HashKeepsAKeyOnOneReplicaAndSpreadsCallsWithoutOne) {
+VIRTUAL_TEST(Balance, HashKeepsAKeyOnOneReplicaAndSpreadsCallsWithoutOne) {
   const std::array<Peer, 3> peers{Peer(), Peer(), Peer()};
   const mt::Backend backend(text::by_id(), all_of(peers, {.balance = mt::Balance::hash}));
   ask_often(backend, 10, {.key = "mine"});
@@ -77,7 +77,7 @@ MT_VIRTUAL_TEST(Balance, HashKeepsAKeyOnOneReplicaAndSpreadsCallsWithoutOne) {
               testing::UnorderedElementsAre(11, 1, 1));
 }
 
-MT_VIRTUAL_TEST(Discovery, FollowsTheResolverAndLetsCallsOnALeavingReplicaFinish) {
+VIRTUAL_TEST(Discovery, FollowsTheResolverAndLetsCallsOnALeavingReplicaFinish) {
   Peer leaving;
   const Peer staying;
   const Peer coming;
@@ -99,7 +99,7 @@ MT_VIRTUAL_TEST(Discovery, FollowsTheResolverAndLetsCallsOnALeavingReplicaFinish
   EXPECT_EQ(leaving.open, 0);
 }
 
-MT_VIRTUAL_TEST(Discovery, TheLastGoodAnswerStays) {
+VIRTUAL_TEST(Discovery, TheLastGoodAnswerStays) {
   const Peer peer;
   std::function<Addresses()> answer = [&] { return std::vector{peer.address()}; };
   const mt::Backend backend(text::by_id(),
@@ -118,7 +118,7 @@ MT_VIRTUAL_TEST(Discovery, TheLastGoodAnswerStays) {
   EXPECT_EQ(peer.connections, 1);
 }
 
-MT_VIRTUAL_TEST(Discovery, WithNoAnswerYetCallsFailWithTheCauseAndItAsksAgainSoon) {
+VIRTUAL_TEST(Discovery, WithNoAnswerYetCallsFailWithTheCauseAndItAsksAgainSoon) {
   const Peer peer;
   Addresses answer = mt::Error(Errc::not_found, "look up");
   const mt::Backend backend(text::by_id(),
@@ -130,7 +130,7 @@ MT_VIRTUAL_TEST(Discovery, WithNoAnswerYetCallsFailWithTheCauseAndItAsksAgainSoo
   EXPECT_OK(ask(backend, "hi"));
 }
 
-MT_VIRTUAL_TEST(Discovery, AsksLessAndLessOftenForWhatNeverAnswers) {
+VIRTUAL_TEST(Discovery, AsksLessAndLessOftenForWhatNeverAnswers) {
   const mt::Backend backend(text::by_id(),
                             {.resolver = [] { return std::vector<mt::Endpoint>(); }, .resolve_every = 10s});
   EXPECT_FAILS(ask(backend, "hi"), Errc::unresolved);
@@ -138,7 +138,7 @@ MT_VIRTUAL_TEST(Discovery, AsksLessAndLessOftenForWhatNeverAnswers) {
   EXPECT_EQ(backend.stats().resolve_failures, 11);
 }
 
-MT_TEST(Discovery, ResolvesAName) {
+REAL_TEST(Discovery, ResolvesAName) {
   std::optional<Peer> over_ipv4;
   std::optional<Peer> over_ipv6;  // The name may stand for both, so the port must be ours on both.
   for (int attempt = 0; attempt < 100; ++attempt) {
@@ -155,7 +155,7 @@ MT_TEST(Discovery, ResolvesAName) {
   EXPECT_EQ(said(ask(backend, "hi")), "hi");
 }
 
-MT_VIRTUAL_TEST(Configure, ChangesReplicasAndLimitsUnderCalls) {
+VIRTUAL_TEST(Configure, ChangesReplicasAndLimitsUnderCalls) {
   std::array<Peer, 2> peers{Peer(), Peer()};
   peers[0].hold();
   mt::Backend backend(text::by_id(), only(peers[0], {.max_in_flight = 1}));
@@ -175,7 +175,7 @@ MT_VIRTUAL_TEST(Configure, ChangesReplicasAndLimitsUnderCalls) {
   EXPECT_EQ(peers[0].open, 0);
 }
 
-MT_VIRTUAL_TEST(Configure, ANewResolverDoesNotWaitForTheOldOnesAnswer) {
+VIRTUAL_TEST(Configure, ANewResolverDoesNotWaitForTheOldOnesAnswer) {
   const Peer peer;
   mt::Backend backend(text::by_id(), {.resolver = [] { return hang().error(); }});
   auto call = start_asking(backend, "hi", 1s);
@@ -184,7 +184,7 @@ MT_VIRTUAL_TEST(Configure, ANewResolverDoesNotWaitForTheOldOnesAnswer) {
   EXPECT_OK(call.join());
 }
 
-MT_VIRTUAL_TEST(Configure, AddressesReachACallThatWaitsForTheResolver) {
+VIRTUAL_TEST(Configure, AddressesReachACallThatWaitsForTheResolver) {
   const Peer peer;
   mt::Backend backend(text::by_id(), {.resolver = [] { return hang().error(); }});
   auto call = start_asking(backend, "hi", 1s);
@@ -195,7 +195,7 @@ MT_VIRTUAL_TEST(Configure, AddressesReachACallThatWaitsForTheResolver) {
   EXPECT_EQ(watch.elapsed(), 0s);
 }
 
-MT_VIRTUAL_TEST(Configure, RefusesBadOptionsAndChangesNothing) {
+VIRTUAL_TEST(Configure, RefusesBadOptionsAndChangesNothing) {
   const Peer peer;
   const Peer other;
   mt::Backend backend(text::by_id(), only(peer));
@@ -216,7 +216,7 @@ MT_VIRTUAL_TEST(Configure, RefusesBadOptionsAndChangesNothing) {
   EXPECT_EQ(peer.seen.size(), 1);
 }
 
-MT_VIRTUAL_TEST(Ejection, TakesFailuresInARow) {
+VIRTUAL_TEST(Ejection, TakesFailuresInARow) {
   std::array<Peer, 2> peers{Peer(), Peer()};
   const mt::Backend backend(picky(), all_of(peers, {.balance = in_turn, .eject_after = 3}));
   peers[0].script = [&](std::size_t request) { peers[0].answer(request, request % 3 == 2 ? "hi" : "busy"); };
@@ -229,7 +229,7 @@ MT_VIRTUAL_TEST(Ejection, TakesFailuresInARow) {
   EXPECT_EQ(backend.stats().ejections, 1);
 }
 
-MT_VIRTUAL_TEST(Ejection, TheCodecsProbeBringsItBackAndRisksNoCall) {
+VIRTUAL_TEST(Ejection, TheCodecsProbeBringsItBackAndRisksNoCall) {
   std::array<Peer, 2> peers{Peer(), Peer()};
   mt::Codec codec = picky();
   codec.probe = text::frame("ping");
@@ -252,7 +252,7 @@ MT_VIRTUAL_TEST(Ejection, TheCodecsProbeBringsItBackAndRisksNoCall) {
   EXPECT_FALSE(stats_of(backend, peers[0]).ejected);
 }
 
-MT_VIRTUAL_TEST(Ejection, WithoutAProbeOneIdempotentCallTestsIt) {
+VIRTUAL_TEST(Ejection, WithoutAProbeOneIdempotentCallTestsIt) {
   std::array<Peer, 2> peers{Peer(), Peer()};
   const mt::Backend backend(picky(), all_of(peers, {.balance = in_turn, .eject_after = 1}));
   peers[0].refuse();
@@ -268,7 +268,7 @@ MT_VIRTUAL_TEST(Ejection, WithoutAProbeOneIdempotentCallTestsIt) {
   EXPECT_EQ(peers[0].seen.size(), 2 + 5);
 }
 
-MT_VIRTUAL_TEST(Ejection, ACallThatTestsASilentReplicaStillSucceeds) {
+VIRTUAL_TEST(Ejection, ACallThatTestsASilentReplicaStillSucceeds) {
   std::array<Peer, 2> peers{Peer(), Peer()};
   const mt::Backend backend(text::by_id(), all_of(peers, {.balance = in_turn, .eject_after = 1}));
   peers[0].hold();
@@ -278,7 +278,7 @@ MT_VIRTUAL_TEST(Ejection, ACallThatTestsASilentReplicaStillSucceeds) {
   EXPECT_EQ(peers[0].seen.size(), 2);
 }
 
-MT_VIRTUAL_TEST(Ejection, AnyCallTestsItIfNoIdempotentOneComes) {
+VIRTUAL_TEST(Ejection, AnyCallTestsItIfNoIdempotentOneComes) {
   std::array<Peer, 2> peers{Peer(), Peer()};
   const mt::Backend backend(picky(), all_of(peers, {.balance = in_turn, .eject_after = 1}));
   peers[0].refuse();
@@ -289,7 +289,7 @@ MT_VIRTUAL_TEST(Ejection, AnyCallTestsItIfNoIdempotentOneComes) {
   EXPECT_FALSE(stats_of(backend, peers[0]).ejected);
 }
 
-MT_VIRTUAL_TEST(Ejection, NeverTakesTheWholeGroup) {
+VIRTUAL_TEST(Ejection, NeverTakesTheWholeGroup) {
   std::array<Peer, 3> peers{Peer(), Peer(), Peer()};
   for (Peer& peer : peers) peer.refuse();
   mt::Backend backend(picky(), all_of(peers, {.eject_after = 1}));
@@ -300,7 +300,7 @@ MT_VIRTUAL_TEST(Ejection, NeverTakesTheWholeGroup) {
   EXPECT_FALSE(stats_of(backend, ejected).ejected);
 }
 
-MT_VIRTUAL_TEST(Ejection, AnEjectedReplicaServesWhenTheOthersAreDown) {
+VIRTUAL_TEST(Ejection, AnEjectedReplicaServesWhenTheOthersAreDown) {
   Peer ejected;
   auto healthy = std::make_unique<Peer>();
   const mt::Backend backend(
@@ -313,7 +313,7 @@ MT_VIRTUAL_TEST(Ejection, AnEjectedReplicaServesWhenTheOthersAreDown) {
   EXPECT_OK(ask(backend, "hi"));
 }
 
-MT_VIRTUAL_TEST(Ejection, CanBeSwitchedOff) {
+VIRTUAL_TEST(Ejection, CanBeSwitchedOff) {
   std::array<Peer, 2> peers{Peer(), Peer()};
   peers[0].refuse();
   const mt::Backend backend(picky(), all_of(peers, {.balance = in_turn, .eject_after = 0}));

@@ -43,12 +43,14 @@ void expect_no_shift(const mt::Codec& codec) {
 
 }  // namespace
 
-MT_TEST(Matching, ByIdOverTcp) { expect_matching_by_id(any_port(), Peer::Kind::stream); }
-MT_TEST(Matching, ByIdOverUdp) { expect_matching_by_id(any_port(), Peer::Kind::datagram); }
-MT_TEST(Matching, ByIdOverAUnixStream) { expect_matching_by_id(abstract_address(), Peer::Kind::stream); }
-MT_TEST(Matching, ByIdOverUnixDatagrams) { expect_matching_by_id(abstract_address(), Peer::Kind::datagram); }
+REAL_TEST(Matching, ByIdOverTcp) { expect_matching_by_id(any_port(), Peer::Kind::stream); }
+REAL_TEST(Matching, ByIdOverUdp) { expect_matching_by_id(any_port(), Peer::Kind::datagram); }
+REAL_TEST(Matching, ByIdOverAUnixStream) { expect_matching_by_id(abstract_address(), Peer::Kind::stream); }
+REAL_TEST(Matching, ByIdOverUnixDatagrams) {
+  expect_matching_by_id(abstract_address(), Peer::Kind::datagram);
+}
 
-MT_TEST(Matching, ByOrderOnOneConnection) {
+REAL_TEST(Matching, ByOrderOnOneConnection) {
   Peer peer(any_port());
   peer.hold();
   const mt::Backend backend(text::by_order(), only(peer));
@@ -59,14 +61,14 @@ MT_TEST(Matching, ByOrderOnOneConnection) {
   EXPECT_EQ(peer.connections, 1);
 }
 
-MT_VIRTUAL_TEST(Matching, ACallerGetsItsOwnIdBack) {
+VIRTUAL_TEST(Matching, ACallerGetsItsOwnIdBack) {
   const Peer peer;
   const mt::Backend backend(text::by_id(), only(peer));
   EXPECT_EQ(backend.call(text::frame("hi", 0xabc)).value(), text::frame("hi", 0xabc));
   EXPECT_EQ(peer.seen.at(0).frame, text::frame("hi", 1));
 }
 
-MT_VIRTUAL_TEST(Matching, ARoundsRequestsLeaveInOneWriteAndOneReadWakesTheirCallers) {
+VIRTUAL_TEST(Matching, ARoundsRequestsLeaveInOneWriteAndOneReadWakesTheirCallers) {
   mt::Listener listener = mt::listen(abstract_address()).value();
   const mt::Backend backend(text::by_id(), {.addresses = {listener.local().to_string()}});
   auto first = start_asking(backend, "first");
@@ -85,7 +87,7 @@ MT_VIRTUAL_TEST(Matching, ARoundsRequestsLeaveInOneWriteAndOneReadWakesTheirCall
   EXPECT_LE(calls_made() - before, 6);
 }
 
-MT_VIRTUAL_TEST(Matching, DropsAndCountsLateDuplicateAndUnknownReplies) {
+VIRTUAL_TEST(Matching, DropsAndCountsLateDuplicateAndUnknownReplies) {
   for (const Peer::Kind kind : {Peer::Kind::stream, Peer::Kind::datagram}) {
     Peer peer(abstract_address(), kind);
     const mt::Backend backend(kind == Peer::Kind::stream ? text::by_id() : text::datagrams(), only(peer));
@@ -107,10 +109,10 @@ MT_VIRTUAL_TEST(Matching, DropsAndCountsLateDuplicateAndUnknownReplies) {
   }
 }
 
-MT_VIRTUAL_TEST(Matching, ACallThatGaveUpShiftsNoReplyByOrder) { expect_no_shift(text::by_order()); }
-MT_VIRTUAL_TEST(Matching, ACallThatGaveUpShiftsNoReplyById) { expect_no_shift(text::by_id()); }
+VIRTUAL_TEST(Matching, ACallThatGaveUpShiftsNoReplyByOrder) { expect_no_shift(text::by_order()); }
+VIRTUAL_TEST(Matching, ACallThatGaveUpShiftsNoReplyById) { expect_no_shift(text::by_id()); }
 
-MT_VIRTUAL_TEST(Matching, AReplyThatNobodyAskedForClosesAnOrderedConnection) {
+VIRTUAL_TEST(Matching, AReplyThatNobodyAskedForClosesAnOrderedConnection) {
   Peer peer;
   const mt::Backend backend(text::by_order(), only(peer));
   EXPECT_OK(ask(backend, "first"));
@@ -121,7 +123,7 @@ MT_VIRTUAL_TEST(Matching, AReplyThatNobodyAskedForClosesAnOrderedConnection) {
   EXPECT_EQ(said(ask(backend, "second")), "second");
 }
 
-MT_VIRTUAL_TEST(Matching, AnOrderedCallIgnoresBytesThatWereReadBeforeItWasMade) {
+VIRTUAL_TEST(Matching, AnOrderedCallIgnoresBytesThatWereReadBeforeItWasMade) {
   for (const std::string& stray : {text::frame("stray"), std::string("half of a ")}) {
     Peer peer;
     const mt::Backend backend(text::by_order(), only(peer));
@@ -134,7 +136,7 @@ MT_VIRTUAL_TEST(Matching, AnOrderedCallIgnoresBytesThatWereReadBeforeItWasMade) 
   }
 }
 
-MT_VIRTUAL_TEST(Matching, AnOrderedRequestThatHasNotLeftHasNoReply) {
+VIRTUAL_TEST(Matching, AnOrderedRequestThatHasNotLeftHasNoReply) {
   mt::Listener listener = mt::listen(abstract_address()).value();
   const mt::Backend backend(
       text::by_order(),
@@ -149,7 +151,7 @@ MT_VIRTUAL_TEST(Matching, AnOrderedRequestThatHasNotLeftHasNoReply) {
   EXPECT_FALSE(reply.error().may_have_been_sent());
 }
 
-MT_VIRTUAL_TEST(Matching, IdsRunOutUnderAStuckCallAndDuplicates) {
+VIRTUAL_TEST(Matching, IdsRunOutUnderAStuckCallAndDuplicates) {
   Peer peer;
   peer.hold();
   const mt::Backend backend(text::by_id(8), only(peer));
@@ -174,7 +176,7 @@ MT_VIRTUAL_TEST(Matching, IdsRunOutUnderAStuckCallAndDuplicates) {
   EXPECT_EQ(peer.open, 1);
 }
 
-MT_VIRTUAL_TEST(Matching, MoreCallsAtOnceThanThereAreIds) {
+VIRTUAL_TEST(Matching, MoreCallsAtOnceThanThereAreIds) {
   Peer peer;
   peer.echo_after(1ms);
   const mt::Backend backend(text::by_id(8), only(peer));
@@ -185,7 +187,7 @@ MT_VIRTUAL_TEST(Matching, MoreCallsAtOnceThanThereAreIds) {
   EXPECT_EQ(peer.connections, 3);
 }
 
-MT_VIRTUAL_TEST(Matching, RefusesARequestThatIsNotOneFrame) {
+VIRTUAL_TEST(Matching, RefusesARequestThatIsNotOneFrame) {
   const Peer peer;
   const mt::Backend backend(text::by_id(), only(peer));
   const std::string whole = text::frame("hi");
@@ -200,7 +202,7 @@ MT_VIRTUAL_TEST(Matching, RefusesARequestThatIsNotOneFrame) {
   EXPECT_EQ(peer.connections, 0);
 }
 
-MT_VIRTUAL_TEST(Matching, RefusesARequestThatTheCodecMakesIntoTwo) {
+VIRTUAL_TEST(Matching, RefusesARequestThatTheCodecMakesIntoTwo) {
   Peer peer;
   mt::Codec codec = text::by_id();
   codec.write_timeout = [](mt::Buffer& request, mt::Duration) { request.append("more\n"); };
@@ -210,7 +212,7 @@ MT_VIRTUAL_TEST(Matching, RefusesARequestThatTheCodecMakesIntoTwo) {
   EXPECT_TRUE(peer.seen.empty());
 }
 
-MT_VIRTUAL_TEST(Matching, RequestsMayHaveAFramingOfTheirOwn) {
+VIRTUAL_TEST(Matching, RequestsMayHaveAFramingOfTheirOwn) {
   Peer peer;
   peer.script = [&](std::size_t request) { peer.send(request, "four"); };
   const mt::Backend backend({.framing = mt::framing::fixed(4), .request_framing = mt::framing::line()},
@@ -218,7 +220,7 @@ MT_VIRTUAL_TEST(Matching, RequestsMayHaveAFramingOfTheirOwn) {
   EXPECT_EQ(backend.call("a longer line\n", 1s).value(), "four");
 }
 
-MT_VIRTUAL_TEST(Matching, RefusesAnIdThatDoesNotFitItsField) {
+VIRTUAL_TEST(Matching, RefusesAnIdThatDoesNotFitItsField) {
   const Peer peer;
   mt::Codec codec = text::by_id();
   codec.write_id = [](mt::Buffer& frame, std::uint64_t id) { text::write_field(frame, 0, id % 2); };
@@ -228,7 +230,7 @@ MT_VIRTUAL_TEST(Matching, RefusesAnIdThatDoesNotFitItsField) {
   EXPECT_EQ(backend.stats().retries, 0);
 }
 
-MT_VIRTUAL_TEST(Matching, ARejectedReplyFailsItsCallAloneWithTheCause) {
+VIRTUAL_TEST(Matching, ARejectedReplyFailsItsCallAloneWithTheCause) {
   Peer peer;
   const mt::Backend backend(picky(text::by_order()), only(peer));
   auto rejected = start_asking(backend, "busy");
@@ -240,7 +242,7 @@ MT_VIRTUAL_TEST(Matching, ARejectedReplyFailsItsCallAloneWithTheCause) {
   EXPECT_EQ(peer.connections, 1);
 }
 
-MT_VIRTUAL_TEST(Matching, AReplyOutOfStepFailsTheOrderedCallsBehindIt) {
+VIRTUAL_TEST(Matching, AReplyOutOfStepFailsTheOrderedCallsBehindIt) {
   Peer peer;
   peer.hold();
   mt::Codec codec = text::by_order();
@@ -255,7 +257,7 @@ MT_VIRTUAL_TEST(Matching, AReplyOutOfStepFailsTheOrderedCallsBehindIt) {
   for (auto& call : calls) EXPECT_FAILS(call.join(), Errc::bad_frame);
 }
 
-MT_VIRTUAL_TEST(Matching, AnOversizedReplyFailsItsCallWithTheLimitAndIsNotRetried) {
+VIRTUAL_TEST(Matching, AnOversizedReplyFailsItsCallWithTheLimitAndIsNotRetried) {
   for (mt::Codec codec : {text::by_order(), text::by_id()}) {
     for (const bool is_first_reply : {true, false}) {
       Peer peer;
@@ -278,7 +280,7 @@ MT_VIRTUAL_TEST(Matching, AnOversizedReplyFailsItsCallWithTheLimitAndIsNotRetrie
   }
 }
 
-MT_VIRTUAL_TEST(Matching, AMalformedStreamFailsTheCallsOnIt) {
+VIRTUAL_TEST(Matching, AMalformedStreamFailsTheCallsOnIt) {
   Peer peer;
   peer.script = [&](std::size_t request) { peer.send(request, "!"); };
   mt::Codec codec = text::by_id();
@@ -288,7 +290,7 @@ MT_VIRTUAL_TEST(Matching, AMalformedStreamFailsTheCallsOnIt) {
   EXPECT_FAILS(ask(backend, "hi"), Errc::bad_frame);
 }
 
-MT_VIRTUAL_TEST(Matching, ACodecThatThrowsFailsTheCallAndLeavesTheBackendUsable) {
+VIRTUAL_TEST(Matching, ACodecThatThrowsFailsTheCallAndLeavesTheBackendUsable) {
   const Peer peer;
   int countdown = 0;
   const auto trip = [&] {

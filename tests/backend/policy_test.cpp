@@ -23,7 +23,7 @@ struct Pair {
 
 }  // namespace
 
-MT_VIRTUAL_TEST(Retries, OnlyOfAnIdempotentCallAndOnAnotherReplica) {
+VIRTUAL_TEST(Retries, OnlyOfAnIdempotentCallAndOnAnotherReplica) {
   Pair pair({});
   pair.first->refuse();
   EXPECT_FAILS(ask(pair.backend, "once", 1s, {.key = keyed.key}), Errc::full);
@@ -33,7 +33,7 @@ MT_VIRTUAL_TEST(Retries, OnlyOfAnIdempotentCallAndOnAnotherReplica) {
   EXPECT_EQ(pair.backend.stats().retries, 1);
 }
 
-MT_VIRTUAL_TEST(Retries, ABrokenConnectionRepeatsOnlyIdempotentCalls) {
+VIRTUAL_TEST(Retries, ABrokenConnectionRepeatsOnlyIdempotentCalls) {
   Pair pair({});
   pair.first->hold();
   auto unsafe = start_asking(pair.backend, "unsafe", 1s, {.key = keyed.key});
@@ -45,7 +45,7 @@ MT_VIRTUAL_TEST(Retries, ABrokenConnectionRepeatsOnlyIdempotentCalls) {
   EXPECT_THAT(pair.second->bodies(), ElementsAre("safe"));
 }
 
-MT_TEST(Retries, ARequestThatNeverLeftGoesElsewhereForFree) {
+REAL_TEST(Retries, ARequestThatNeverLeftGoesElsewhereForFree) {
   const ClosedPort port;
   const Peer peer(any_port());
   const mt::Backend backend(text::by_id(), only(peer, {.addresses = {port.address().to_string()},
@@ -56,7 +56,7 @@ MT_TEST(Retries, ARequestThatNeverLeftGoesElsewhereForFree) {
   EXPECT_EQ(backend.stats().retries, 1);
 }
 
-MT_VIRTUAL_TEST(Retries, ARequestThatNeverLeftGetsANewConnectionToALoneReplica) {
+VIRTUAL_TEST(Retries, ARequestThatNeverLeftGetsANewConnectionToALoneReplica) {
   Peer peer;
   const mt::Backend backend(text::by_id(), only(peer));
   EXPECT_OK(ask(backend, "first"));
@@ -66,7 +66,7 @@ MT_VIRTUAL_TEST(Retries, ARequestThatNeverLeftGetsANewConnectionToALoneReplica) 
   EXPECT_EQ(backend.stats().retries, 1);
 }
 
-MT_VIRTUAL_TEST(Retries, StopAtTheirLimit) {
+VIRTUAL_TEST(Retries, StopAtTheirLimit) {
   for (const std::size_t retries : {0U, 1U, 4U}) {
     Peer peer;
     peer.refuse();
@@ -76,7 +76,7 @@ MT_VIRTUAL_TEST(Retries, StopAtTheirLimit) {
   }
 }
 
-MT_VIRTUAL_TEST(Retries, AFailureSaysIfAnyTryWasSent) {
+VIRTUAL_TEST(Retries, AFailureSaysIfAnyTryWasSent) {
   Peer peer;
   peer.hold();
   const mt::Backend backend(text::by_id(), only(peer, {.max_in_flight = 1, .try_timeout = 100ms}));
@@ -89,7 +89,7 @@ MT_VIRTUAL_TEST(Retries, AFailureSaysIfAnyTryWasSent) {
   EXPECT_EQ(peer.seen.size(), 2);
 }
 
-MT_VIRTUAL_TEST(Deadline, SpansAllTriesAndEachIsToldItsShare) {
+VIRTUAL_TEST(Deadline, SpansAllTriesAndEachIsToldItsShare) {
   Peer peer;
   peer.hold();
   const mt::Backend backend(text::by_id(), only(peer, {.retries = 9, .try_timeout = 100ms}));
@@ -102,7 +102,7 @@ MT_VIRTUAL_TEST(Deadline, SpansAllTriesAndEachIsToldItsShare) {
   EXPECT_THAT(told, ElementsAre(100ms, 100ms, 50ms));
 }
 
-MT_VIRTUAL_TEST(Deadline, TimeInLineIsNotPromisedToThePeer) {
+VIRTUAL_TEST(Deadline, TimeInLineIsNotPromisedToThePeer) {
   Peer peer;
   peer.echo_after(30ms);
   const mt::Backend backend(text::by_id(), only(peer, {.max_in_flight = 1}));
@@ -111,7 +111,7 @@ MT_VIRTUAL_TEST(Deadline, TimeInLineIsNotPromisedToThePeer) {
   EXPECT_EQ(text::timeout(peer.seen.at(1).frame), 70ms);
 }
 
-MT_VIRTUAL_TEST(Deadline, OneThatHasPassedSendsNothing) {
+VIRTUAL_TEST(Deadline, OneThatHasPassedSendsNothing) {
   const Peer peer;
   const mt::Backend backend(text::by_id(), only(peer));
   EXPECT_OK(ask(backend, "warm"));
@@ -121,7 +121,7 @@ MT_VIRTUAL_TEST(Deadline, OneThatHasPassedSendsNothing) {
   EXPECT_EQ(stats_of(backend, peer).failures, 0);
 }
 
-MT_VIRTUAL_TEST(Hedges, GoToAnotherReplicaAfterTheDelayAndTheLoserIsDropped) {
+VIRTUAL_TEST(Hedges, GoToAnotherReplicaAfterTheDelayAndTheLoserIsDropped) {
   Pair pair({.hedge_after = 20ms});
   EXPECT_OK(ask(pair.backend, "quick", 1s, keyed));
   EXPECT_EQ(pair.backend.stats().hedges, 0);
@@ -136,7 +136,7 @@ MT_VIRTUAL_TEST(Hedges, GoToAnotherReplicaAfterTheDelayAndTheLoserIsDropped) {
   EXPECT_THAT((std::array{stats.hedges, stats.hedges_won, stats.late_replies}), ElementsAre(1, 1, 1));
 }
 
-MT_VIRTUAL_TEST(Hedges, TheFirstTryMayStillWin) {
+VIRTUAL_TEST(Hedges, TheFirstTryMayStillWin) {
   Pair pair({.hedge_after = 20ms});
   pair.first->echo_after(90ms);
   pair.second->hold();
@@ -146,7 +146,7 @@ MT_VIRTUAL_TEST(Hedges, TheFirstTryMayStillWin) {
   EXPECT_EQ(stats_of(pair.backend, *pair.second).failures, 0);
 }
 
-MT_VIRTUAL_TEST(Hedges, OneThatFailsLeavesTheFirstTryRunning) {
+VIRTUAL_TEST(Hedges, OneThatFailsLeavesTheFirstTryRunning) {
   Pair pair({.retries = 0, .hedge_after = 20ms});
   pair.first->echo_after(90ms);
   pair.second->refuse();
@@ -154,7 +154,7 @@ MT_VIRTUAL_TEST(Hedges, OneThatFailsLeavesTheFirstTryRunning) {
   EXPECT_EQ(pair.second->seen.size(), 1);
 }
 
-MT_VIRTUAL_TEST(Hedges, StayInsideTheDeadline) {
+VIRTUAL_TEST(Hedges, StayInsideTheDeadline) {
   Pair pair({.hedge_after = 20ms});
   for (Peer& peer : pair.peers) peer.hold();
   EXPECT_FAILS(ask(pair.backend, "hi", 20ms, keyed), Errc::timed_out);
@@ -165,7 +165,7 @@ MT_VIRTUAL_TEST(Hedges, StayInsideTheDeadline) {
   EXPECT_EQ(text::timeout(pair.second->seen.at(0).frame), 30ms);
 }
 
-MT_VIRTUAL_TEST(Hedges, ALoneReplicaGetsOneOnlyIfRepliesHaveIds) {
+VIRTUAL_TEST(Hedges, ALoneReplicaGetsOneOnlyIfRepliesHaveIds) {
   for (const bool has_ids : {true, false}) {
     Peer peer;
     peer.echo_after(50ms);
@@ -175,7 +175,7 @@ MT_VIRTUAL_TEST(Hedges, ALoneReplicaGetsOneOnlyIfRepliesHaveIds) {
   }
 }
 
-MT_VIRTUAL_TEST(Hedges, FollowAPercentileOfTheLatency) {
+VIRTUAL_TEST(Hedges, FollowAPercentileOfTheLatency) {
   Pair pair({.hedge_percentile = 90});
   for (const int n : upto(100)) {
     pair.first->echo_after(n < 80 ? 2ms : n < 95 ? 10ms : 40ms);
@@ -188,14 +188,14 @@ MT_VIRTUAL_TEST(Hedges, FollowAPercentileOfTheLatency) {
   EXPECT_LE(watch.elapsed(), 11ms);
 }
 
-MT_VIRTUAL_TEST(Hedges, LosingToThemEjectsAPausedReplica) {
+VIRTUAL_TEST(Hedges, LosingToThemEjectsAPausedReplica) {
   Pair pair({.hedge_after = 5ms, .eject_after = 3});
   pair.first->hold();
   for (int call = 0; call < 10; ++call) EXPECT_OK(ask(pair.backend, "hi", 1s, keyed));
   EXPECT_EQ(pair.first->seen.size(), 3);
 }
 
-MT_VIRTUAL_TEST(Budget, BoundsRetriesAndHedgesTogetherInAnOutage) {
+VIRTUAL_TEST(Budget, BoundsRetriesAndHedgesTogetherInAnOutage) {
   Pair pair({.try_timeout = 10ms, .hedge_after = 5ms, .budget = 0.25, .budget_burst = 10, .eject_after = 0});
   for (Peer& peer : pair.peers) peer.hold();
   for (int call = 0; call < 200; ++call) EXPECT_FAILS(ask(pair.backend, "hi", 1s, keyed), Errc::timed_out);
@@ -207,7 +207,7 @@ MT_VIRTUAL_TEST(Budget, BoundsRetriesAndHedgesTogetherInAnOutage) {
   EXPECT_GT(stats.over_budget, 200);
 }
 
-MT_VIRTUAL_TEST(Budget, HedgesLeaveHalfOfItForRetries) {
+VIRTUAL_TEST(Budget, HedgesLeaveHalfOfItForRetries) {
   Pair pair({.hedge_after = 5ms, .budget = 0, .budget_burst = 10, .eject_after = 0});
   pair.first->echo_after(10ms);
   for (int call = 0; call < 20; ++call) EXPECT_OK(ask(pair.backend, "hi", 1s, keyed));
@@ -217,7 +217,7 @@ MT_VIRTUAL_TEST(Budget, HedgesLeaveHalfOfItForRetries) {
   EXPECT_FAILS(ask(pair.backend, "hi", 1s, keyed), Errc::full);
 }
 
-MT_VIRTUAL_TEST(Budget, SavesUpNoMoreThanTheBurst) {
+VIRTUAL_TEST(Budget, SavesUpNoMoreThanTheBurst) {
   Peer peer;
   const mt::Backend backend(picky(), only(peer, {.retries = 50, .budget = 1, .budget_burst = 3}));
   for (int call = 0; call < 20; ++call) EXPECT_OK(ask(backend, "hi"));
@@ -225,7 +225,7 @@ MT_VIRTUAL_TEST(Budget, SavesUpNoMoreThanTheBurst) {
   EXPECT_EQ(backend.stats().retries, 3);
 }
 
-MT_VIRTUAL_TEST(Stats, CountCallsAndTimeThoseThatSucceed) {
+VIRTUAL_TEST(Stats, CountCallsAndTimeThoseThatSucceed) {
   Peer peer;
   const mt::Backend backend(picky(), only(peer));
   for (const mt::Duration delay : {10ms, 20ms, 60ms}) {

@@ -121,6 +121,6 @@ void play_seeds(Wire wire) {
 
 }  // namespace
 
-MT_VIRTUAL_TEST(UnrulyPeers, ByOrder) { play_seeds(Wire::ordered); }
-MT_VIRTUAL_TEST(UnrulyPeers, ById) { play_seeds(Wire::ids); }
-MT_VIRTUAL_TEST(UnrulyPeers, ByDatagram) { play_seeds(Wire::datagrams); }
+VIRTUAL_TEST(UnrulyPeers, ByOrder) { play_seeds(Wire::ordered); }
+VIRTUAL_TEST(UnrulyPeers, ById) { play_seeds(Wire::ids); }
+VIRTUAL_TEST(UnrulyPeers, ByDatagram) { play_seeds(Wire::datagrams); }

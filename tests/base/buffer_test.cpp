@@ -2,7 +2,7 @@
 
 #include "support/test.h"
 
-MT_TEST(Buffer, BehavesLikeAString) {
+REAL_TEST(Buffer, BehavesLikeAString) {
   EXPECT_TRUE(rc::check([](const std::vector<std::string>& pieces) {
     mt::Buffer buffer;
     std::string model;

@@ -12,7 +12,7 @@ TEST(Deadline, SaturatesInPlaceOfWrapping) {
   EXPECT_EQ(mt::Deadline(mt::TimePoint::min()).remaining(), 0ns);
 }
 
-MT_VIRTUAL_TEST(Deadline, RoundsUpAndCountsFromItsMaking) {
+VIRTUAL_TEST(Deadline, RoundsUpAndCountsFromItsMaking) {
   EXPECT_EQ(mt::Deadline(std::chrono::duration<double, std::nano>(0.5)).remaining(), 1ns);
   const mt::Deadline deadline = 5s;
   mt::sleep(2s);

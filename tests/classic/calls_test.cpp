@@ -33,7 +33,7 @@ struct Call {
 
 }  // namespace
 
-MT_TEST(ClassicCall, TheReplyLandsInTheSharedBufferWithNoNul) {
+REAL_TEST(ClassicCall, TheReplyLandsInTheSharedBufferWithNoNul) {
   const LineServer server(
       [](mt::Stream& stream, std::string_view) { LineServer::echo(stream, "8 bytes\n"); });
   for (const MT_TCP_CONN_TYPE type : {MT_TCP_LONG, MT_TCP_LONG, MT_TCP_SHORT}) {
@@ -45,7 +45,7 @@ MT_TEST(ClassicCall, TheReplyLandsInTheSharedBufferWithNoNul) {
   EXPECT_EQ(server.connections, 2);
 }
 
-MT_VIRTUAL_TEST(ClassicCall, TcpFailuresHaveTheirCodes) {
+VIRTUAL_TEST(ClassicCall, TcpFailuresHaveTheirCodes) {
   const LineServer server([](mt::Stream& stream, std::string_view line) {
     if (line == "reset\n") reset(stream);
     if (line != "silent\n") LineServer::echo(stream, line == "part\n" ? "par" : line);
@@ -66,7 +66,7 @@ MT_VIRTUAL_TEST(ClassicCall, TcpFailuresHaveTheirCodes) {
   expect({server.address(), "part\n"}, -7, ECONNRESET, 3);
 }
 
-MT_VIRTUAL_TEST(ClassicCall, ASendThatTimesOutIsMinusTwo) {
+VIRTUAL_TEST(ClassicCall, ASendThatTimesOutIsMinusTwo) {
   const mt::Listener never_reads = mt::listen(any_port()).value();
   Call call(never_reads.local(), "");
   EXPECT_CODE(mt_tcpsendrcv(&call.to, const_cast<char*>(flood().data()), static_cast<int>(flood().size()),
@@ -74,7 +74,7 @@ MT_VIRTUAL_TEST(ClassicCall, ASendThatTimesOutIsMinusTwo) {
               -2, ETIME);
 }
 
-MT_TEST(ClassicCall, BadArgumentsAreMinusTen) {
+REAL_TEST(ClassicCall, BadArgumentsAreMinusTen) {
   Call call(any_port(), "x\n");
   char* bytes = call.buffer.data();
   EXPECT_EQ(mt_tcpsendrcv(nullptr, bytes, 1, bytes, call.size, 1, line_length), -10);
@@ -92,7 +92,7 @@ TEST(ClassicCall, BeforeInitThereIsNoSocket) {
   EXPECT_EQ(Call(any_port(), "x").udp(), -1);
 }
 
-MT_TEST(ClassicCall, V2AllocatesAReplyOfAnySize) {
+REAL_TEST(ClassicCall, V2AllocatesAReplyOfAnySize) {
   const LineServer server;
   std::string line = std::string(300'000, 'x') + "\n";
   sockaddr_in to = classic_address(server.address());
@@ -104,7 +104,7 @@ MT_TEST(ClassicCall, V2AllocatesAReplyOfAnySize) {
   std::free(reply);
 }
 
-MT_TEST(ClassicCall, SendOnlyNeedsNoBufferAndLeavesNoReplyBehind) {
+REAL_TEST(ClassicCall, SendOnlyNeedsNoBufferAndLeavesNoReplyBehind) {
   const LineServer server;
   for (const MT_TCP_CONN_TYPE type : {MT_TCP_SHORT_SNDONLY, MT_TCP_LONG_SNDONLY}) {
     Call call(server.address(), "one way\n");
@@ -118,7 +118,7 @@ MT_TEST(ClassicCall, SendOnlyNeedsNoBufferAndLeavesNoReplyBehind) {
   EXPECT_TRUE(eventually([&] { return server.lines.size() == 3; }));
 }
 
-MT_VIRTUAL_TEST(ClassicCall, UdpHasItsCodes) {
+VIRTUAL_TEST(ClassicCall, UdpHasItsCodes) {
   const DatagramServer server(
       [](mt::DatagramSocket& socket, const mt::Endpoint& from, std::string_view bytes) {
         if (bytes != "silent") DatagramServer::echo(socket, from, bytes);
@@ -131,7 +131,7 @@ MT_VIRTUAL_TEST(ClassicCall, UdpHasItsCodes) {
   EXPECT_EQ(server.senders.size(), 3);
 }
 
-MT_VIRTUAL_TEST(ClassicCall, KeptConnectionsArePooledUnlessForcedOrDead) {
+VIRTUAL_TEST(ClassicCall, KeptConnectionsArePooledUnlessForcedOrDead) {
   const LineServer server([](mt::Stream& stream, std::string_view line) {
     LineServer::echo(stream, line);
     if (line == "q\n") mt::sleep(1s), stream.close();

@@ -40,7 +40,7 @@ struct Checked {
 
 }  // namespace
 
-MT_VIRTUAL_TEST(ClassicChecker, ADetectedLengthSkipsTheCallsBeforeIt) {
+VIRTUAL_TEST(ClassicChecker, ADetectedLengthSkipsTheCallsBeforeIt) {
   Checked checked;
   EXPECT_EQ(checked.call("3a b c", false), 0);
   EXPECT_THAT(checked.seen, ElementsAre("3a", "3abc"));
@@ -54,7 +54,7 @@ MT_VIRTUAL_TEST(ClassicChecker, ADetectedLengthSkipsTheCallsBeforeIt) {
   EXPECT_EQ(checked.server.connections, 1);
 }
 
-MT_VIRTUAL_TEST(ClassicChecker, TheEndOfTheStreamMayEndAReply) {
+VIRTUAL_TEST(ClassicChecker, TheEndOfTheStreamMayEndAReply) {
   Checked checked;
   EXPECT_EQ(checked.call("*a b /", true), 0);
   EXPECT_THAT(checked.seen, ElementsAre("*a", "*ab", "*ab closed"));
@@ -67,7 +67,7 @@ MT_VIRTUAL_TEST(ClassicChecker, TheEndOfTheStreamMayEndAReply) {
   EXPECT_EQ(checked.reply, nullptr);
 }
 
-MT_VIRTUAL_TEST(ClassicChecker, SurplusOrRejectedBytesFailAndASendOnlyCallReadsNothing) {
+VIRTUAL_TEST(ClassicChecker, SurplusOrRejectedBytesFailAndASendOnlyCallReadsNothing) {
   Checked checked;
   EXPECT_EQ(checked.call("1ab", true), -5);
   EXPECT_EQ(checked.call("-", true), -5);

@@ -24,7 +24,7 @@ int connect_to(int fd, const mt::Endpoint& peer, int timeout) {
 
 }  // namespace
 
-MT_TEST(ClassicFd, BlockingSocketsAndPipesParkOnlyTheCaller) {
+REAL_TEST(ClassicFd, BlockingSocketsAndPipesParkOnlyTheCaller) {
   for (const bool pipe : {false, true}) {
     Ends ends(pipe);
     const std::size_t size = 2'000'000;
@@ -41,7 +41,7 @@ MT_TEST(ClassicFd, BlockingSocketsAndPipesParkOnlyTheCaller) {
   }
 }
 
-MT_VIRTUAL_TEST(ClassicFd, TimeoutsHaveTheirCodes) {
+VIRTUAL_TEST(ClassicFd, TimeoutsHaveTheirCodes) {
   const Ends ends;
   const int fd = ends.in.get();
   char byte = 0;
@@ -60,7 +60,7 @@ MT_VIRTUAL_TEST(ClassicFd, TimeoutsHaveTheirCodes) {
   EXPECT_CODE(mt_accept(mt::listen(any_port())->fd(), nullptr, nullptr, 1000), -3, ETIME);
 }
 
-MT_TEST(ClassicFd, ErrorsHaveTheirCodesAndRaiseNoSignal) {
+REAL_TEST(ClassicFd, ErrorsHaveTheirCodesAndRaiseNoSignal) {
   char byte = 0;
   EXPECT_CODE(mt_read(-1, &byte, 1, -1), -3, EBADF);
   EXPECT_CODE(mt_recv(0, &byte, -1, 0, -1), -3, EINVAL);
@@ -77,7 +77,7 @@ MT_TEST(ClassicFd, ErrorsHaveTheirCodesAndRaiseNoSignal) {
               ECONNREFUSED);
 }
 
-MT_TEST(ClassicFd, NumbersMayBeClosedAndReused) {
+REAL_TEST(ClassicFd, NumbersMayBeClosedAndReused) {
   const mt::Listener listener = mt::listen(any_port()).value();
   for (int i = 0; i < 20; ++i) {
     const auto client = start([&] {
@@ -96,7 +96,7 @@ MT_TEST(ClassicFd, NumbersMayBeClosedAndReused) {
   }
 }
 
-MT_TEST(ClassicFd, AReaderAndAWriterWaitOnOneDescriptor) {
+REAL_TEST(ClassicFd, AReaderAndAWriterWaitOnOneDescriptor) {
   const Ends ends;
   const std::size_t size = 2'000'000;
   char byte = 0;
@@ -113,7 +113,7 @@ MT_TEST(ClassicFd, AReaderAndAWriterWaitOnOneDescriptor) {
   EXPECT_EQ(*written, size);
 }
 
-MT_TEST(ClassicFd, DatagramsCarryTheirSender) {
+REAL_TEST(ClassicFd, DatagramsCarryTheirSender) {
   const DatagramServer server;
   const mt::Endpoint peer = server.address();
   const mt::UniqueFd fd(::socket(AF_INET, SOCK_DGRAM, 0));

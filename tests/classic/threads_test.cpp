@@ -51,7 +51,7 @@ TEST(ClassicDeathTest, AnyMicroThreadMayCallExit) {
   EXPECT_EXIT((mt_init_frame(), start_thread(body), mt_sleep(60'000)), testing::ExitedWithCode(7), "");
 }
 
-MT_VIRTUAL_TEST(Classic, ExecAllTaskStoresEachResultSkipsNullAndNests) {
+VIRTUAL_TEST(Classic, ExecAllTaskStoresEachResultSkipsNullAndNests) {
   IMtTask plain;
   Step inner([] { return mt_sleep(1000), 5; });
   Step outer([&] { return exec_all({&inner}) + inner.GetResult() + 1; });
@@ -64,7 +64,7 @@ MT_VIRTUAL_TEST(Classic, ExecAllTaskStoresEachResultSkipsNullAndNests) {
   EXPECT_EQ(exec_all({}), 0);
 }
 
-MT_TEST_WITH(Classic, WithTooFewStacksNoTaskRuns, .max_micro_threads = 2) {
+SCHEDULER_TEST(Classic, WithTooFewStacksNoTaskRuns, .max_micro_threads = 2) {
   int runs = 0;
   Step step([&] { return ++runs; });
   EXPECT_EQ(exec_all({&step, &step, &step}), -1);
@@ -73,7 +73,7 @@ MT_TEST_WITH(Classic, WithTooFewStacksNoTaskRuns, .max_micro_threads = 2) {
   EXPECT_EQ(exec_all({&step, nullptr, &step}), 0);
 }
 
-MT_TEST(Classic, PrivateDataIsSharedWithTasksButNotThreads) {
+REAL_TEST(Classic, PrivateDataIsSharedWithTasksButNotThreads) {
   int mine = 0;
   Step deep([&] { return mt_set_msg_private(&mine), 0; });
   Step shallow([&] { return exec_all({&deep}); });
@@ -86,7 +86,7 @@ MT_TEST(Classic, PrivateDataIsSharedWithTasksButNotThreads) {
   EXPECT_EQ(seen, nullptr);
 }
 
-MT_VIRTUAL_TEST(Classic, SleepIgnoresCancelAndDeadline) {
+VIRTUAL_TEST(Classic, SleepIgnoresCancelAndDeadline) {
   const mt::DeadlineScope budget(1s);
   const Stopwatch watch;
   (void)start([] { mt_sleep(5000); });
@@ -112,7 +112,7 @@ TEST(Classic, TheStackSizeMayBeSetBeforeInit) {
   }));
 }
 
-MT_TEST(Classic, AUseAfterForkIsLogged) {
+REAL_TEST(Classic, AUseAfterForkIsLogged) {
   EXPECT_TRUE(passes_in_child([] {
     EXPECT_EQ(exec_all({}), -1);
     EXPECT_THAT(CapturedLog::take(), HasSubstr("belongs to the parent process"));

@@ -16,7 +16,7 @@ void expect_a_sleeper_to_wake_during(const std::function<void()>& call) {
 
 }  // namespace
 
-MT_TEST(Fairness, CallsThatSucceedAtOnce) {
+REAL_TEST(Fairness, CallsThatSucceedAtOnce) {
   mt::Event open;
   open.set();
   expect_a_sleeper_to_wake_during([&] { EXPECT_OK(open.wait()); });
@@ -25,7 +25,7 @@ MT_TEST(Fairness, CallsThatSucceedAtOnce) {
   expect_a_sleeper_to_wake_during([] { mt::exec_all_task(upto(0), [](int) {}); });
 }
 
-MT_TEST(Fairness, CallsThatFailAtOnce) {
+REAL_TEST(Fairness, CallsThatFailAtOnce) {
   const mt::Endpoint nobody = abstract_address();
   expect_a_sleeper_to_wake_during([&] { (void)mt::connect(nobody); });
   expect_a_sleeper_to_wake_during([&] { (void)mt::tcp_send(nobody, "x"); });
@@ -33,7 +33,7 @@ MT_TEST(Fairness, CallsThatFailAtOnce) {
   expect_a_sleeper_to_wake_during([] { (void)mt::wait_readable(-1); });
 }
 
-MT_TEST(Fairness, CallsThatAreCancelled) {
+REAL_TEST(Fairness, CallsThatAreCancelled) {
   (void)start([] {
     expect_a_sleeper_to_wake_during([] { mt::sleep(1s); });
     expect_a_sleeper_to_wake_during([] { (void)mt::tcp_send(any_port(), "x"); });
@@ -41,7 +41,7 @@ MT_TEST(Fairness, CallsThatAreCancelled) {
   });
 }
 
-MT_TEST(Fairness, CallsThatPollForAFreshPool) {
+REAL_TEST(Fairness, CallsThatPollForAFreshPool) {
   const mt::Listener never_accepts = mt::listen(any_port()).value();
   expect_a_sleeper_to_wake_during([&] {
     std::this_thread::sleep_for(300us);
@@ -50,7 +50,7 @@ MT_TEST(Fairness, CallsThatPollForAFreshPool) {
   });
 }
 
-MT_TEST(Fairness, FramesThatAreAlreadyRead) {
+REAL_TEST(Fairness, FramesThatAreAlreadyRead) {
   StreamPair pair;
   EXPECT_OK(pair.near.write_all(std::string(1000, '\n')));
   mt::FrameReader reader(pair.far, mt::framing::line());

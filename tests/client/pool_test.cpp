@@ -5,7 +5,7 @@
 #include "client/calls.h"
 #include "support/process.h"
 
-MT_TEST(Pool, FiftyCallersNeedFiftyConnectionsAtMost) {
+REAL_TEST(Pool, FiftyCallersNeedFiftyConnectionsAtMost) {
   const LineServer server;
   mt::exec_all_task(upto(50), [&](int caller) {
     for (const int call : upto(100)) {
@@ -20,7 +20,7 @@ MT_TEST(Pool, FiftyCallersNeedFiftyConnectionsAtMost) {
   EXPECT_EQ(stats.opened + stats.reused, 5000);
 }
 
-MT_VIRTUAL_TEST(Pool, ASilentPeerHoldsNoOnePastTheDeadlineAndLeaksNoSlot) {
+VIRTUAL_TEST(Pool, ASilentPeerHoldsNoOnePastTheDeadlineAndLeaksNoSlot) {
   mt::configure_pool({.max_per_peer = 2}).value();
   const LineServer server([](mt::Stream& stream, std::string_view line) {
     if (line == "answer\n") LineServer::echo(stream, line);
@@ -36,7 +36,7 @@ MT_VIRTUAL_TEST(Pool, ASilentPeerHoldsNoOnePastTheDeadlineAndLeaksNoSlot) {
   EXPECT_OK(ask(server, "answer\n"));
 }
 
-MT_TEST(Pool, ServesWaitersInOrder) {
+REAL_TEST(Pool, ServesWaitersInOrder) {
   mt::configure_pool({.max_per_peer = 1}).value();
   const LineServer server;
   mt::exec_all_task(std::array{"a\n", "b\n", "c\n"}, [&](const char* line) {
@@ -46,7 +46,7 @@ MT_TEST(Pool, ServesWaitersInOrder) {
   EXPECT_EQ(server.connections, 1);
 }
 
-MT_VIRTUAL_TEST(Pool, ClosesConnectionsThatStayIdle) {
+VIRTUAL_TEST(Pool, ClosesConnectionsThatStayIdle) {
   const LineServer server;
   mt::exec_all_task(upto(3), [&](int) { EXPECT_OK(ask(server, "x\n")); });
   mt::sleep(6min);
@@ -59,7 +59,7 @@ MT_VIRTUAL_TEST(Pool, ClosesConnectionsThatStayIdle) {
   EXPECT_EQ(mt::pool_stats().expired, 3);
 }
 
-MT_VIRTUAL_TEST(Pool, NewBoundsApplyAtOnce) {
+VIRTUAL_TEST(Pool, NewBoundsApplyAtOnce) {
   mt::configure_pool({.max_per_peer = 1}).value();
   const LineServer server(
       [](mt::Stream& stream, std::string_view line) { mt::sleep(10s), LineServer::echo(stream, line); });
@@ -73,7 +73,7 @@ MT_VIRTUAL_TEST(Pool, NewBoundsApplyAtOnce) {
   EXPECT_THAT(outcome(mt::configure_pool({.max_per_peer = 0})), HasSubstr("max_per_peer is zero"));
 }
 
-MT_VIRTUAL_TEST(Pool, NoReplyIsWrongAmidDelaysResetsAndCancels) {
+VIRTUAL_TEST(Pool, NoReplyIsWrongAmidDelaysResetsAndCancels) {
   mt::configure_pool({.max_per_peer = 4}).value();
   std::mt19937 random(11);  // NOLINT(cert-msc51-cpp): seeded on purpose
   const LineServer server([&](mt::Stream& stream, std::string_view line) {

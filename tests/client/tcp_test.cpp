@@ -3,6 +3,8 @@
 
 namespace {
 
+using mt::test::FakeBackend;
+
 /// Spoils a call on a pool of one, then checks that the next call gets its own reply on a new connection.
 void expect_no_leftover(const LineServer::Script& on_first, const std::function<void(LineServer&)>& spoil) {
   mt::configure_pool({.max_per_peer = 1}).value();
@@ -23,7 +25,7 @@ void hang_up(mt::Stream& stream, std::string_view /*line*/) { stream.close(); }
 
 }  // namespace
 
-MT_TEST(TcpSendrcv, PooledCallsShareAConnectionAndShortOnesDoNot) {
+REAL_TEST(TcpSendrcv, PooledCallsShareAConnectionAndShortOnesDoNot) {
   for (const mt::Endpoint& address : {any_port(), abstract_address()}) {
     const LineServer server(LineServer::echo, address);
     for (int i = 0; i < 3; ++i) EXPECT_EQ(ask(server, "pooled\n").value(), "pooled\n");
@@ -34,7 +36,7 @@ MT_TEST(TcpSendrcv, PooledCallsShareAConnectionAndShortOnesDoNot) {
   }
 }
 
-MT_TEST(TcpSendrcv, RepliesOfEverySizeKeepTheConnection) {
+REAL_TEST(TcpSendrcv, RepliesOfEverySizeKeepTheConnection) {
   const LineServer server;
   for (const std::size_t size : {2048U, 2047U, 2049U, 4096U, 65536U, 3'000'000U, 1U}) {
     const std::string line = std::string(size - 1, 'x') + "\n";
@@ -43,19 +45,19 @@ MT_TEST(TcpSendrcv, RepliesOfEverySizeKeepTheConnection) {
   EXPECT_EQ(server.connections, 1);
 }
 
-MT_VIRTUAL_TEST(TcpSendrcv, ALateReplyNeverReachesTheNextCall) {
+VIRTUAL_TEST(TcpSendrcv, ALateReplyNeverReachesTheNextCall) {
   expect_no_leftover(answer_late,
                      [](LineServer& server) { EXPECT_FAILS(ask(server, "first\n", 1s), Errc::timed_out); });
 }
 
-MT_VIRTUAL_TEST(TcpSendrcv, NorDoesACancelledCallsReply) {
+VIRTUAL_TEST(TcpSendrcv, NorDoesACancelledCallsReply) {
   expect_no_leftover(answer_late, [](LineServer& server) {
     const auto call = start([&] { EXPECT_FAILS(ask(server, "first\n"), Errc::cancelled); });
     mt::sleep(1s);
   });
 }
 
-MT_TEST(TcpSendrcv, NorDoesAPartialSend) {
+REAL_TEST(TcpSendrcv, NorDoesAPartialSend) {
   expect_no_leftover([](mt::Stream&, std::string_view) { hang(); },
                      [](LineServer& server) {
                        auto call = start([&] { return ask(server, "first\n" + flood()); });
@@ -67,20 +69,20 @@ MT_TEST(TcpSendrcv, NorDoesAPartialSend) {
                      });
 }
 
-MT_VIRTUAL_TEST(TcpSendrcv, NorDoSurplusBytes) {
+VIRTUAL_TEST(TcpSendrcv, NorDoSurplusBytes) {
   expect_no_leftover(
       [](mt::Stream& stream, std::string_view) { LineServer::echo(stream, "first\nsurplus\n"); },
       [](LineServer& server) { EXPECT_EQ(ask(server, "first\n").value(), "first\n"); });
 }
 
-MT_VIRTUAL_TEST(TcpSendrcv, NorDoSurplusBytesJustPastAFullRead) {
+VIRTUAL_TEST(TcpSendrcv, NorDoSurplusBytesJustPastAFullRead) {
   const std::string reply = std::string(2047, 'x') + "\n";
   expect_no_leftover(
       [&](mt::Stream& stream, std::string_view) { LineServer::echo(stream, reply + "surplus\n"); },
       [&](LineServer& server) { EXPECT_EQ(ask(server, "first\n").value(), reply); });
 }
 
-MT_VIRTUAL_TEST(TcpSendrcv, NorDoBytesThatComeWhileIdle) {
+VIRTUAL_TEST(TcpSendrcv, NorDoBytesThatComeWhileIdle) {
   const auto twice = [](mt::Stream& stream, std::string_view line) {
     LineServer::echo(stream, line), answer_late(stream, line);
   };
@@ -90,19 +92,19 @@ MT_VIRTUAL_TEST(TcpSendrcv, NorDoBytesThatComeWhileIdle) {
   });
 }
 
-MT_VIRTUAL_TEST(TcpSendrcv, NorDoesTheReplyToASendOnlyCall) {
+VIRTUAL_TEST(TcpSendrcv, NorDoesTheReplyToASendOnlyCall) {
   expect_no_leftover(answer_late,
                      [](LineServer& server) { EXPECT_OK(mt::tcp_send(server.address(), "first\n")); });
 }
 
-MT_VIRTUAL_TEST(TcpSendrcv, NorDoesAFramingThatThrows) {
+VIRTUAL_TEST(TcpSendrcv, NorDoesAFramingThatThrows) {
   expect_no_leftover(LineServer::echo, [](LineServer& server) {
     const auto framing = mt::framing::custom([](std::string_view) -> int { throw std::range_error("x"); });
     EXPECT_THROW((void)mt::tcp_sendrcv(server.address(), "first\n", framing), std::range_error);
   });
 }
 
-MT_TEST(TcpSendrcv, AConnectionClosedWhileTheCallerComputedIsNotHandedOut) {
+REAL_TEST(TcpSendrcv, AConnectionClosedWhileTheCallerComputedIsNotHandedOut) {
   mt::Stream* served = nullptr;
   const LineServer server(
       [&](mt::Stream& stream, std::string_view line) { LineServer::echo(*(served = &stream), line); });
@@ -113,22 +115,21 @@ MT_TEST(TcpSendrcv, AConnectionClosedWhileTheCallerComputedIsNotHandedOut) {
 }
 
 MT_TEST(TcpSendrcv, ARequestIsRepeatedOnlyIfIdempotent) {
-  bool dies = false;
-  LineServer server([&](mt::Stream& stream, std::string_view line) {
-    (std::exchange(dies, false) ? hang_up : LineServer::echo)(stream, line);
-  });
   for (const bool idempotent : {false, true}) {
+    const auto server = FakeBackend::tcp(mt::framing::line(), {{}, mt::test::reset()});
     EXPECT_OK(ask(server, "warm\n"));
-    server.lines.clear();
-    dies = true;
     const auto reply = ask(server, "once\n", 60s, {.idempotent = idempotent});
-    EXPECT_THAT(outcome(reply),
-                HasSubstr(idempotent ? "ok" : "closed the connection (the request may have been sent)"));
-    EXPECT_EQ(server.lines.size(), idempotent ? 2 : 1);
+    EXPECT_THAT(outcome(reply), HasSubstr(idempotent ? "ok" : "(the request may have been sent)"));
+    EXPECT_EQ(server.requests().size(), idempotent ? 3 : 2);
   }
 }
 
-MT_TEST(TcpSendrcv, FailuresBeforeTheSendSaySo) {
+MT_TEST(TcpSendrcv, ACloseInPlaceOfTheReplySaysSo) {
+  EXPECT_THAT(outcome(ask(LineServer(hang_up), "x\n")),
+              HasSubstr("closed the connection (the request may have been sent)"));
+}
+
+REAL_TEST(TcpSendrcv, FailuresBeforeTheSendSaySo) {
   const ClosedPort port;
   const auto refused = mt::tcp_sendrcv(port.address(), "x", mt::framing::line());
   EXPECT_EQ(outcome(refused), fmt::format("connect {}: Connection refused", port.address()));
@@ -140,26 +141,22 @@ MT_TEST(TcpSendrcv, FailuresBeforeTheSendSaySo) {
   EXPECT_EQ(mt::pool_stats().in_use, 0);
 }
 
-MT_VIRTUAL_TEST(TcpSendrcv, ADribblingReplyCannotOutlastTheDeadline) {
-  const LineServer server([](mt::Stream& stream, std::string_view) {
-    while (stream.write_all("x") && mt::sleep(300ms)) {
-    }
-  });
+MT_TEST(TcpSendrcv, ADribblingReplyCannotOutlastTheDeadline) {
+  const auto server = FakeBackend::tcp(mt::framing::line(), {mt::test::dribble(6s)});
   const Stopwatch watch;
   EXPECT_FAILS(ask(server, "go\n", 10s), Errc::timed_out);
   EXPECT_EQ(watch.elapsed(), 10s);
 }
 
-MT_TEST(TcpSendrcv, AnAnnouncedFourGibIsRefusedAtOnce) {
-  const LineServer server(
-      [](mt::Stream& stream, std::string_view) { LineServer::echo(stream, "\xff\xff\xff\xff"); });
+MT_TEST(TcpSendrcv, AnAnnouncedFourGibIsRefusedAtOnce, .runs = 1) {
+  const auto server = FakeBackend::tcp(mt::framing::line(), {}, [](auto) { return "\xff\xff\xff\xff"; });
   const std::size_t before = memory_status("VmPeak");
   EXPECT_THAT(outcome(mt::tcp_sendrcv(server.address(), "go\n", mt::framing::u32_be())),
               HasSubstr(fmt::format("recv {}: Message too large (limit 16777216)", server.address())));
   EXPECT_LT(memory_status("VmPeak") - before, 1U << 30U);
 }
 
-MT_TEST(TcpSend, DeliversInOrderThoughThePeerAnswers) {
+REAL_TEST(TcpSend, DeliversInOrderThoughThePeerAnswers) {
   const LineServer server;
   std::vector<std::string> sent;
   for (const int n : upto(200))

@@ -2,15 +2,14 @@
 
 namespace {
 
-mt::Result<mt::Buffer> ask_for_echo(const DatagramServer& server, std::string_view text,
-                                    mt::Deadline deadline = 60s) {
+mt::Result<mt::Buffer> ask_for_echo(const auto& server, std::string_view text, mt::Deadline deadline = 60s) {
   return mt::udp_sendrcv(
       server.address(), text, [&](std::string_view reply) { return reply == text; }, deadline);
 }
 
 }  // namespace
 
-MT_TEST(UdpSendrcv, SocketsAreReusedOnlyWithAMatcher) {
+REAL_TEST(UdpSendrcv, SocketsAreReusedOnlyWithAMatcher) {
   std::vector addresses{any_port(), abstract_address()};
   if (has_ipv6_loopback()) addresses.push_back(mt::Endpoint::parse("[::1]:0").value());
   for (const mt::Endpoint& address : addresses) {
@@ -24,7 +23,7 @@ MT_TEST(UdpSendrcv, SocketsAreReusedOnlyWithAMatcher) {
   }
 }
 
-MT_VIRTUAL_TEST(UdpSendrcv, StaleAndStrangeDatagramsAreDropped) {
+VIRTUAL_TEST(UdpSendrcv, StaleAndStrangeDatagramsAreDropped) {
   mt::DatagramSocket stranger = mt::bind_datagram(any_port()).value();
   const DatagramServer server([&](mt::DatagramSocket& socket, const mt::Endpoint& from, std::string_view) {
     EXPECT_OK(socket.send_to(from, "1: stale"));
@@ -36,7 +35,7 @@ MT_VIRTUAL_TEST(UdpSendrcv, StaleAndStrangeDatagramsAreDropped) {
   EXPECT_EQ(mt::udp_sendrcv(server.address(), "2", is_mine, 2s).value(), "2: right");
 }
 
-MT_VIRTUAL_TEST(UdpSendrcv, StaleDatagramsDoNotExtendTheDeadline) {
+VIRTUAL_TEST(UdpSendrcv, StaleDatagramsDoNotExtendTheDeadline) {
   const DatagramServer server([](mt::DatagramSocket& socket, const mt::Endpoint& from, std::string_view) {
     while (mt::sleep(300ms)) (void)socket.send_to(from, "stale");
   });
@@ -48,16 +47,15 @@ MT_VIRTUAL_TEST(UdpSendrcv, StaleDatagramsDoNotExtendTheDeadline) {
   EXPECT_EQ(server.senders.size(), 1);
 }
 
-MT_TEST(UdpSendrcv, DuplicatesDoNotDisturbLaterCalls) {
-  const DatagramServer server(
-      [](auto&&... arguments) { DatagramServer::echo(arguments...), DatagramServer::echo(arguments...); });
+MT_TEST(UdpSendrcv, DuplicatesDoNotDisturbLaterCalls, .runs = 5) {
+  const auto server = mt::test::FakeBackend::udp(std::vector(500, mt::test::duplicate()));
   mt::exec_all_task(upto(10), [&](int caller) {
     for (const int n : upto(50)) ASSERT_OK(ask_for_echo(server, fmt::format("{}.{}", caller, n)));
   });
   EXPECT_LE(mt::pool_stats().opened, 10);
 }
 
-MT_TEST(UdpSendrcv, FailuresNameTheCause) {
+REAL_TEST(UdpSendrcv, FailuresNameTheCause) {
   // Connected elsewhere, so it holds the port but refuses our datagrams.
   const mt::DatagramSocket holder = mt::bind_datagram(any_port()).value();
   const mt::Endpoint closed = holder.local();

@@ -86,25 +86,25 @@ TEST(StackDeathTest, OtherFaultsReachTheProgramsHandler) {
   EXPECT_EXIT(fault(), testing::ExitedWithCode(42), "^$");
 }
 
-MT_TEST(Stack, TheWholeStatedSizeIsUsable) {
+REAL_TEST(Stack, TheWholeStatedSizeIsUsable) {
   for (const auto& result : mt::exec_all_task(upto(32), [](int) { touch<124 * kib>(kib), mt::yield(); }))
     EXPECT_OK(result);
   start([] { touch<1000 * kib>(kib); }, {.stack_size = 1024 * kib}).join();
 }
 
-MT_TEST(Stack, AnEndingMicroThreadPassesItsStackOnlyToItsOwnSize) {
+REAL_TEST(Stack, AnEndingMicroThreadPassesItsStackOnlyToItsOwnSize) {
   const auto small = start([] {}, {.stack_size = 16 * kib});
   start([] { touch<100 * kib>(kib); }).join();
   const auto frames = mt::exec_all_task(upto(2), [](int) { return __builtin_frame_address(0); });
   EXPECT_EQ(*frames[0], *frames[1]);
 }
 
-MT_TEST(Stack, ASizeOutOfRangeIsRefused) {
+REAL_TEST(Stack, ASizeOutOfRangeIsRefused) {
   EXPECT_THAT(outcome(mt::spawn([] {}, {.stack_size = 100})), HasSubstr("too small (limit 16384)"));
   EXPECT_THAT(outcome(mt::spawn([] {}, {.stack_size = SIZE_MAX})), HasSubstr("too large"));
 }
 
-MT_TEST_WITH(Stack, SpawnPastTheCapNamesIt, .max_micro_threads = 10) {
+SCHEDULER_TEST(Stack, SpawnPastTheCapNamesIt, .max_micro_threads = 10) {
   const mt::Error error = spawn_until_failure();
   EXPECT_EQ(error, Errc::too_many_micro_threads);
   EXPECT_THAT(error.message(), HasSubstr("max_micro_threads (limit 10)"));
@@ -135,7 +135,7 @@ TEST(Stack, NoStackIsGivenOutWithoutItsGuard) {
   }));
 }
 
-MT_VIRTUAL_TEST(Stack, MemoryFallsBackToTheCache) {
+VIRTUAL_TEST(Stack, MemoryFallsBackToTheCache) {
   const std::size_t before = memory_status("VmRSS");
   mt::exec_all_task(upto(10'000), [](int) { touch<64 * kib>(kib), mt::yield(); });
   EXPECT_GT(memory_status("VmRSS") - before, 64 * kib * 10'000);
@@ -147,7 +147,7 @@ MT_VIRTUAL_TEST(Stack, MemoryFallsBackToTheCache) {
   }
 }
 
-MT_TEST_WITH(Stack, StacksInSteadyUseKeepTheirMemory, .stack_cache = 4, .virtual_time = true) {
+SCHEDULER_TEST(Stack, StacksInSteadyUseKeepTheirMemory, .stack_cache = 4, .virtual_time = true) {
   for (int round = 0; round < 50; ++round) {
     mt::exec_all_task(upto(100), [](int) {});
     mt::sleep(100ms);

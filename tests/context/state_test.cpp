@@ -4,7 +4,7 @@
 
 #include "support/test.h"
 
-MT_VIRTUAL_TEST(Exceptions, EachRethrowsItsOwnAfterSleepingInCatch) {
+VIRTUAL_TEST(Exceptions, EachRethrowsItsOwnAfterSleepingInCatch) {
   const auto rethrown = [](int value, mt::Duration nap) {
     try {
       try {
@@ -25,7 +25,7 @@ MT_VIRTUAL_TEST(Exceptions, EachRethrowsItsOwnAfterSleepingInCatch) {
   EXPECT_FALSE(bystander.value());
 }
 
-MT_VIRTUAL_TEST(Exceptions, UnwindingMaySleep) {
+VIRTUAL_TEST(Exceptions, UnwindingMaySleep) {
   struct Napper {
     mt::Duration nap;
     ~Napper() {
@@ -49,7 +49,7 @@ MT_VIRTUAL_TEST(Exceptions, UnwindingMaySleep) {
   EXPECT_EQ(in_flight.value(), 0);
 }
 
-MT_TEST(Errno, SurvivesTheLoopsOwnSystemCalls) {
+REAL_TEST(Errno, SurvivesTheLoopsOwnSystemCalls) {
   mt::exec_all_task(upto(100), [](int own) {
     errno = own;
     mt::sleep(1ms);
@@ -57,7 +57,7 @@ MT_TEST(Errno, SurvivesTheLoopsOwnSystemCalls) {
   });
 }
 
-MT_TEST(FloatingPoint, RoundingModeStaysWithItsMicroThread) {
+REAL_TEST(FloatingPoint, RoundingModeStaysWithItsMicroThread) {
   mt::exec_all_task(std::array{FE_UPWARD, FE_DOWNWARD}, [](int mode) {
     EXPECT_EQ(std::fegetround(), FE_TONEAREST);
     std::fesetround(mode);

@@ -115,7 +115,7 @@ TEST(Config, TakesCrlfAndAByteOrderMark) {
   EXPECT_EQ(app.stats().size(), 2);
 }
 
-MT_TEST(Reload, ChangesSettingsAndLimitsAndTellsEachWorker) {
+REAL_TEST(Reload, ChangesSettingsAndLimitsAndTellsEachWorker) {
   const ConfigFile file("app.name = 'old'\napp.gone = true");
   std::atomic<int> told{0};
   TestApp app(file.flags({"--workers", "2"}));
@@ -133,7 +133,7 @@ MT_TEST(Reload, ChangesSettingsAndLimitsAndTellsEachWorker) {
   EXPECT_EQ(Client(app).finish("short\nfar too long\n"), "new\n");
 }
 
-MT_TEST(Reload, ABrokenFileChangesNothing) {
+REAL_TEST(Reload, ABrokenFileChangesNothing) {
   const ConfigFile file("app.name = 'old'");
   TestApp app(file.flags());
   const auto name = app.setting<std::string>("name", "");
@@ -146,7 +146,7 @@ MT_TEST(Reload, ABrokenFileChangesNothing) {
   EXPECT_EQ(Client(app).ask("name"), "old");
 }
 
-MT_TEST(Reload, HoldsBackWhatNeedsARestart) {
+REAL_TEST(Reload, HoldsBackWhatNeedsARestart) {
   const ConfigFile file("");
   TestApp app(file.flags());
   const auto name = app.setting<std::string>("name", "");

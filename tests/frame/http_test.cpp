@@ -102,7 +102,7 @@ constexpr const char* chunked = "Transfer-Encoding: chunked\r\n";
 
 }  // namespace
 
-MT_TEST(Http, TheFirstMatchingRouteGetsDecodedParamsQueryAndHeaders) {
+REAL_TEST(Http, TheFirstMatchingRouteGetsDecodedParamsQueryAndHeaders) {
   const Site site;
   EXPECT_EQ(fetch(site, "GET /"), fine("GET"));
   EXPECT_EQ(fetch(site, "GET /users/me"), fine("myself"));
@@ -117,7 +117,7 @@ MT_TEST(Http, TheFirstMatchingRouteGetsDecodedParamsQueryAndHeaders) {
   EXPECT_EQ(steady(client.finish(request_for("GET /peer"))), fine(own));
 }
 
-MT_TEST(Http, NoRouteGives404Or405) {
+REAL_TEST(Http, NoRouteGives404Or405) {
   const Site site;
   for (const char* line : {"GET /none", "GET /users", "GET /users/", "GET /users/7/more", "OPTIONS *"}) {
     EXPECT_EQ(fetch(site, line), refusal("404 Not Found")) << line;
@@ -132,7 +132,7 @@ TEST(Http, AMalformedRouteThrows) {
   }
 }
 
-MT_TEST(Http, HeadAndBodilessStatusesSendNoBody) {
+REAL_TEST(Http, HeadAndBodilessStatusesSendNoBody) {
   const Site site;
   EXPECT_EQ(fetch(site, "HEAD /") + "HEAD", fine("HEAD"));
   EXPECT_THAT(fetch(site, "HEAD /stream"), EndsWith("Transfer-Encoding: chunked\r\n\r\n"));
@@ -140,7 +140,7 @@ MT_TEST(Http, HeadAndBodilessStatusesSendNoBody) {
   EXPECT_THAT(fetch(site, "HEAD /", "Expect: magic\r\n"), EndsWith("\r\n\r\n"));
 }
 
-MT_TEST(Http, AConnectionIsKeptUntilOneSideSaysClose) {
+REAL_TEST(Http, AConnectionIsKeptUntilOneSideSaysClose) {
   const Site site;
   for (const std::string& last :
        {request_for("GET /made", "Connection: close\r\n"),
@@ -154,13 +154,13 @@ MT_TEST(Http, AConnectionIsKeptUntilOneSideSaysClose) {
   }
 }
 
-MT_TEST(Http, AChunkedRequestIsJoinedAndItsTrailersAreNotHeaders) {
+REAL_TEST(Http, AChunkedRequestIsJoinedAndItsTrailersAreNotHeaders) {
   const Site site;
   EXPECT_EQ(fetch(site, "POST /any/", chunked, "2;x=y\r\nab\r\n1\r\nc\r\n0\r\nX-Note: late\r\n\r\n"),
             fine("POST rest= abc"));
 }
 
-MT_TEST(Http, AStreamedBodyIsChunkedAndLeftUnfinishedOnFailure) {
+REAL_TEST(Http, AStreamedBodyIsChunkedAndLeftUnfinishedOnFailure) {
   const Site site;
   const std::string pieces = "chunked\r\n\r\n1\r\na\r\n2\r\nbc\r\n10\r\n0123456789abcdef\r\n";
   EXPECT_THAT(steady(Client(site).finish(request_for("GET /stream") + request_for("GET /"))),
@@ -171,7 +171,7 @@ MT_TEST(Http, AStreamedBodyIsChunkedAndLeftUnfinishedOnFailure) {
   EXPECT_THAT(old.rest(), EndsWith("Connection: close\r\n\r\nabc0123456789abcdef"));
 }
 
-MT_TEST(Http, ExpectIsAnsweredBeforeTheBody) {
+REAL_TEST(Http, ExpectIsAnsweredBeforeTheBody) {
   const Site site;
   Client client(site);
   client.send(request_for("PUT /users/7", "Expect: 100-Continue\r\nContent-Length: 2\r\n"));
@@ -179,7 +179,7 @@ MT_TEST(Http, ExpectIsAnsweredBeforeTheBody) {
   EXPECT_EQ(steady(client.finish("hi")), "\r\n" + fine("PUT id=7 hi"));
 }
 
-MT_TEST(Http, PipelinedGetsRunTogetherAndAPostRunsAlone) {
+REAL_TEST(Http, PipelinedGetsRunTogetherAndAPostRunsAlone) {
   Site site;
   Client client(site);
   client.send(repeated(request_for("GET /wait/0"), 2) + request_for("POST /wait/1") +
@@ -196,7 +196,7 @@ MT_TEST(Http, PipelinedGetsRunTogetherAndAPostRunsAlone) {
             repeated(fine("GET gate=0"), 2) + fine("POST gate=1") + fine("GET gate=0"));
 }
 
-MT_TEST(Http, EachMalformedOrOversizedRequestGetsItsStatusAndEndsTheConnection) {
+REAL_TEST(Http, EachMalformedOrOversizedRequestGetsItsStatusAndEndsTheConnection) {
   const Site site({"--limits.frame", "100"});
   const std::string huge(40'000, 'a');
   const std::vector<std::pair<int, std::string>> cases{
@@ -247,7 +247,7 @@ MT_TEST(Http, EachMalformedOrOversizedRequestGetsItsStatusAndEndsTheConnection) 
               StartsWith("HTTP/1.1 200 "));
 }
 
-MT_TEST(Http, AnUnfinishedRequestGets400AtItsEndAnd408AtTheReadTimeout) {
+REAL_TEST(Http, AnUnfinishedRequestGets400AtItsEndAnd408AtTheReadTimeout) {
   const Site site({"--timeouts.read", "500ms"});
   EXPECT_THAT(fetch(site, "PUT /users/7", "Content-Length: 5\r\n", "ab"), StartsWith("HTTP/1.1 400 "));
   Client client(site);
@@ -255,7 +255,7 @@ MT_TEST(Http, AnUnfinishedRequestGets400AtItsEndAnd408AtTheReadTimeout) {
   EXPECT_EQ(steady(client.rest()), refusal("408 Request Timeout"));
 }
 
-MT_TEST(Http, AHandlerCannotSplitOrMisframeAResponse) {
+REAL_TEST(Http, AHandlerCannotSplitOrMisframeAResponse) {
   const Site site;
   for (const char* query : {"value=a%0D%0AEvil:+1", "value=a%0AEvil:+1", "value=a%00", "name=Evil:+1%0D%0AX",
                             "name=", "status=101", "status=1000"}) {
@@ -267,7 +267,7 @@ MT_TEST(Http, AHandlerCannotSplitOrMisframeAResponse) {
             "HTTP/1.1 200 OK\r\nContent-Type: a/b\r\nContent-Length: 4\r\n\r\nmade");
 }
 
-MT_TEST(Http, FailuresGive500And503And504AndKeepTheConnection) {
+REAL_TEST(Http, FailuresGive500And503And504AndKeepTheConnection) {
   const Site site({"--timeouts.request", "1s", "--limits.requests", "2"});
   EXPECT_EQ(steady(Client(site).finish(request_for("GET /throw") + request_for("GET /"))),
             refusal("500 Internal Server Error") + fine("GET"));
@@ -275,7 +275,7 @@ MT_TEST(Http, FailuresGive500And503And504AndKeepTheConnection) {
             repeated(refusal("504 Gateway Timeout"), 2) + refusal("503 Service Unavailable"));
 }
 
-MT_TEST(Http, TheLastResponseAtAStopSaysClose) {
+REAL_TEST(Http, TheLastResponseAtAStopSaysClose) {
   Site site;
   Client idle(site);
   Client busy(site);
@@ -288,7 +288,7 @@ MT_TEST(Http, TheLastResponseAtAStopSaysClose) {
   (void)stopping.join();
 }
 
-MT_TEST(Http, AStopWaitsForTheBodyOfARequestThatWasToldToContinue) {
+REAL_TEST(Http, AStopWaitsForTheBodyOfARequestThatWasToldToContinue) {
   Site site;
   Client idle(site);
   Client client(site);
@@ -301,14 +301,14 @@ MT_TEST(Http, AStopWaitsForTheBodyOfARequestThatWasToldToContinue) {
   (void)stopping.join();
 }
 
-MT_TEST(Http, AnEmptyChunkedBodyMayComeByteByByte) {
+REAL_TEST(Http, AnEmptyChunkedBodyMayComeByteByByte) {
   const Site site;
   EXPECT_EQ(
       send_in_pieces(site, request_for("POST /any/", chunked, "0\r\n\r\n"), [] { return std::size_t{1}; }),
       fine("POST rest="));
 }
 
-MT_TEST(Http, AnySplitOfTheBytesGivesTheSameResponses) {
+REAL_TEST(Http, AnySplitOfTheBytesGivesTheSameResponses) {
   const Site site;
   const std::array good{
       request_for("GET /users/7?q=x", "X-Note: a\r\nEmpty:\r\n"),

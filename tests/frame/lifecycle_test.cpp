@@ -25,7 +25,7 @@ std::string say_worker(mt::Request& /*request*/) { return fmt::format("{}\n", mt
 
 }  // namespace
 
-MT_TEST(Workers, StartInOrderAndStopInReverse) {
+REAL_TEST(Workers, StartInOrderAndStopInReverse) {
   std::vector<std::string> events;
   TestApp app;
   app.on_start([&] {
@@ -44,7 +44,7 @@ MT_TEST(Workers, StartInOrderAndStopInReverse) {
   EXPECT_THAT(app.log(), HasSubstr("on_stop failed: on purpose"));
 }
 
-MT_TEST(Workers, FewLongConnectionsSpreadEvenlyAndEachWorkerHasItsOwnState) {
+REAL_TEST(Workers, FewLongConnectionsSpreadEvenlyAndEachWorkerHasItsOwnState) {
   TestApp app({"--workers", "3"});
   const auto count = app.per_worker<int>();
   app.launch([count](mt::Request& /*request*/) { return fmt::format("{}\n", ++*count); });
@@ -59,7 +59,7 @@ MT_TEST(Workers, FewLongConnectionsSpreadEvenlyAndEachWorkerHasItsOwnState) {
   EXPECT_THROW((void)mt::this_worker::index(), mt::BadResult);
 }
 
-MT_TEST(Workers, TimersRunInEachAndOutliveAnException) {
+REAL_TEST(Workers, TimersRunInEachAndOutliveAnException) {
   std::array<std::atomic<int>, 2> ticks{};
   TestApp app({"--workers", "2"});
   app.every(1ms, [&] {
@@ -70,7 +70,7 @@ MT_TEST(Workers, TimersRunInEachAndOutliveAnException) {
   EXPECT_TRUE(app.logs("a timer failed: on purpose"));
 }
 
-MT_TEST(Workers, SendToAndCallEachOther) {
+REAL_TEST(Workers, SendToAndCallEachOther) {
   TestApp app({"--workers", "2"});
   const auto heard = app.per_worker<std::string>();
   app.on_message([heard](std::string_view bytes) {
@@ -91,7 +91,7 @@ MT_TEST(Workers, SendToAndCallEachOther) {
   EXPECT_EQ(Client(app).finish("go\n"), "0:abc 1:abc ");
 }
 
-MT_TEST(Stop, FinishesAcceptedRequestsAndClosesIdleConnections) {
+REAL_TEST(Stop, FinishesAcceptedRequestsAndClosesIdleConnections) {
   Script script;
   TestApp app({"--workers", "2"});
   app.serve_udp(script.handler());
@@ -112,7 +112,7 @@ MT_TEST(Stop, FinishesAcceptedRequestsAndClosesIdleConnections) {
   EXPECT_FAILS(mt::connect(app.address()), std::errc::connection_refused);
 }
 
-MT_TEST(Stop, AnswersWhatHadBegunToArriveAndNothingLater) {
+REAL_TEST(Stop, AnswersWhatHadBegunToArriveAndNothingLater) {
   Script script;
   TestApp app({"--limits.pipeline", "1"});
   app.launch(script.handler(), {.refusal = say_refused});
@@ -131,7 +131,7 @@ MT_TEST(Stop, AnswersWhatHadBegunToArriveAndNothingLater) {
   (void)stopping.join();
 }
 
-MT_TEST(Stop, CancelsHandlersAfterTheDrainTime) {
+REAL_TEST(Stop, CancelsHandlersAfterTheDrainTime) {
   std::atomic<int> waiting{0};
   const auto overstay = [&] {
     ++waiting;
@@ -152,7 +152,7 @@ MT_TEST(Stop, CancelsHandlersAfterTheDrainTime) {
   EXPECT_THAT(app.log(), HasSubstr("timeouts.drain is over"));
 }
 
-MT_TEST(Stop, ARequestMayOutliveTheApp) {
+REAL_TEST(Stop, ARequestMayOutliveTheApp) {
   std::vector<mt::Request> kept;
   std::atomic<int> count{0};
   const auto keep = [&](mt::Request& request) {
@@ -178,7 +178,7 @@ MT_TEST(Stop, ARequestMayOutliveTheApp) {
   }
 }
 
-MT_TEST(Start, AFailingOnStartStopsItWithTheCause) {
+REAL_TEST(Start, AFailingOnStartStopsItWithTheCause) {
   std::vector<std::string> events;
   TestApp app;
   (void)app.per_worker([&] { return Witness(events); });
@@ -188,7 +188,7 @@ MT_TEST(Start, AFailingOnStartStopsItWithTheCause) {
   EXPECT_THAT(events, ElementsAre("made", "destroyed"));
 }
 
-MT_TEST(Start, OneWorkersFailureEndsTheOthers) {
+REAL_TEST(Start, OneWorkersFailureEndsTheOthers) {
   TestApp app({"--workers", "3"});
   app.on_start([] {
     if (mt::this_worker::index() == 1) throw std::runtime_error("no database");
@@ -197,13 +197,13 @@ MT_TEST(Start, OneWorkersFailureEndsTheOthers) {
   EXPECT_THAT(thrown_by([&] { app.launch(echo_request); }), HasSubstr("worker 1 cannot start: no database"));
 }
 
-MT_TEST(Start, IsBoundByItsTimeout) {
+REAL_TEST(Start, IsBoundByItsTimeout) {
   TestApp app({"--timeouts.start", "50ms"});
   app.on_start([] { hang().value(); });
   EXPECT_THAT(thrown_by([&] { app.launch(echo_request); }), HasSubstr("worker 0"));
 }
 
-MT_TEST(Start, ATakenAddressIsNamed) {
+REAL_TEST(Start, ATakenAddressIsNamed) {
   const mt::Listener taken = mt::listen(any_port()).value();
   TestApp app({"--listen", taken.local().to_string()});
   EXPECT_THAT(thrown_by([&] { app.launch(echo_request); }), HasSubstr(taken.local().to_string()));

@@ -2,7 +2,7 @@
 
 #include "harness.h"
 
-MT_TEST(Limits, AConnectionPastTheLimitWaitsForAPlace) {
+REAL_TEST(Limits, AConnectionPastTheLimitWaitsForAPlace) {
   TestApp app({"--limits.connections", "2", "--workers", "2"});
   app.launch(echo_request);
   Client first(app);
@@ -17,7 +17,7 @@ MT_TEST(Limits, AConnectionPastTheLimitWaitsForAPlace) {
   EXPECT_EQ(third.line(), "3");
 }
 
-MT_TEST(Limits, RequestsPastTheWorkersLimitAreShed) {
+REAL_TEST(Limits, RequestsPastTheWorkersLimitAreShed) {
   Script script;
   TestApp app({"--limits.requests", "2"});
   app.serve_udp(script.handler(), {.refusal = say_refused});
@@ -34,7 +34,7 @@ MT_TEST(Limits, RequestsPastTheWorkersLimitAreShed) {
   EXPECT_TRUE(app.logs("limits.requests"));
 }
 
-MT_TEST(Limits, AConnectionsRequestsAndTheirBytesAreHeldBackAndNotShed) {
+REAL_TEST(Limits, AConnectionsRequestsAndTheirBytesAreHeldBackAndNotShed) {
   for (const Flags& flags : {Flags{"--limits.pipeline", "3"}, Flags{"--limits.input", "21"}}) {
     Script script;
     TestApp app(flags);
@@ -49,7 +49,7 @@ MT_TEST(Limits, AConnectionsRequestsAndTheirBytesAreHeldBackAndNotShed) {
   }
 }
 
-MT_TEST(Limits, AnOversizedFrameEndsTheConnectionAndAnOversizedDatagramIsDropped) {
+REAL_TEST(Limits, AnOversizedFrameEndsTheConnectionAndAnOversizedDatagramIsDropped) {
   TestApp app({"--limits.frame", "8"});
   app.serve_udp(echo_request);
   app.launch(echo_request);
@@ -61,7 +61,7 @@ MT_TEST(Limits, AnOversizedFrameEndsTheConnectionAndAnOversizedDatagramIsDropped
   EXPECT_EQ(datagrams.ask("12345678"), "12345678");
 }
 
-MT_TEST(Limits, AFramingThatRejectsOrThrowsEndsOnlyItsConnectionAfterEarlierReplies) {
+REAL_TEST(Limits, AFramingThatRejectsOrThrowsEndsOnlyItsConnectionAfterEarlierReplies) {
   TestApp app;
   const auto measure = [](std::string_view bytes) -> std::ptrdiff_t {
     if (bytes.front() == '!') throw std::runtime_error("on purpose");
@@ -74,7 +74,7 @@ MT_TEST(Limits, AFramingThatRejectsOrThrowsEndsOnlyItsConnectionAfterEarlierRepl
   EXPECT_EQ(Client(app).finish("abc"), "abc");
 }
 
-MT_TEST(Limits, AClientThatNeverReadsIsBoundedAndOthersAreServed) {
+REAL_TEST(Limits, AClientThatNeverReadsIsBoundedAndOthersAreServed) {
   Script script;
   TestApp app({"--limits.output", "64KiB", "--limits.pipeline", "500"});
   app.launch(script.handler());
@@ -91,7 +91,7 @@ MT_TEST(Limits, AClientThatNeverReadsIsBoundedAndOthersAreServed) {
   EXPECT_TRUE(app.reaches(&Stats::connections, 1));
 }
 
-MT_TEST(Limits, RequestsThatWaitForTheirClientLeaveOthersTheirPlacesAndStartInOrder) {
+REAL_TEST(Limits, RequestsThatWaitForTheirClientLeaveOthersTheirPlacesAndStartInOrder) {
   TestApp app(
       {"--listen", abstract_address().to_string(), "--limits.output", "64KiB", "--limits.requests", "50"});
   const auto latest = app.per_worker([] { return -1; });
@@ -112,7 +112,7 @@ MT_TEST(Limits, RequestsThatWaitForTheirClientLeaveOthersTheirPlacesAndStartInOr
   EXPECT_EQ(deaf.finish().size(), 50 * (Script::big + 1));
 }
 
-MT_TEST(Limits, ReplyParksWhileTheClientIsBehind) {
+REAL_TEST(Limits, ReplyParksWhileTheClientIsBehind) {
   mt::Event stuck;
   TestApp app({"--limits.output", "64KiB"});
   app.launch([&](mt::Request& request) {
@@ -129,7 +129,7 @@ MT_TEST(Limits, ReplyParksWhileTheClientIsBehind) {
   EXPECT_TRUE(client.finish().ends_with("x\nend\n"));
 }
 
-MT_TEST(Limits, WorkThatQueuedTooLongIsShedBeforeItRuns) {
+REAL_TEST(Limits, WorkThatQueuedTooLongIsShedBeforeItRuns) {
   TestApp app({"--timeouts.queue", "400ms"});
   app.launch(
       [](mt::Request& request) {
@@ -143,7 +143,7 @@ MT_TEST(Limits, WorkThatQueuedTooLongIsShedBeforeItRuns) {
   EXPECT_EQ(Client(app).ask("c"), "c");
 }
 
-MT_TEST(Timeouts, AnIdleConnectionIsClosedButNotOneThatWaitsForAReply) {
+REAL_TEST(Timeouts, AnIdleConnectionIsClosedButNotOneThatWaitsForAReply) {
   Script script;
   TestApp app({"--timeouts.idle", "500ms"});
   app.launch(script.handler());
@@ -159,7 +159,7 @@ MT_TEST(Timeouts, AnIdleConnectionIsClosedButNotOneThatWaitsForAReply) {
   EXPECT_EQ(waiting.rest(), "wait 0\nnext\n");
 }
 
-MT_TEST(Timeouts, HalfAFrameIsClosedAtTheReadTimeoutEvenIfItDrips) {
+REAL_TEST(Timeouts, HalfAFrameIsClosedAtTheReadTimeoutEvenIfItDrips) {
   TestApp app({"--timeouts.read", "100ms"});
   app.launch(echo_request);
   Client idle(app);
@@ -178,7 +178,7 @@ MT_TEST(Timeouts, HalfAFrameIsClosedAtTheReadTimeoutEvenIfItDrips) {
   EXPECT_TRUE(app.logs("timeouts.read"));
 }
 
-MT_TEST(Timeouts, AClientThatTakesNoRepliesIsClosedAtTheWriteTimeout) {
+REAL_TEST(Timeouts, AClientThatTakesNoRepliesIsClosedAtTheWriteTimeout) {
   Script script;
   TestApp app({"--timeouts.write", "100ms"});
   app.launch(script.handler());
@@ -189,7 +189,7 @@ MT_TEST(Timeouts, AClientThatTakesNoRepliesIsClosedAtTheWriteTimeout) {
   EXPECT_TRUE(app.reaches(&Stats::in_flight, 0));
 }
 
-MT_TEST(Timeouts, AClientThatReadsSlowlyButSteadilyIsNotClosed) {
+REAL_TEST(Timeouts, AClientThatReadsSlowlyButSteadilyIsNotClosed) {
   TestApp app({"--timeouts.write", "1s"});
   app.launch([](mt::Request& /*request*/) { return std::string_view(flood()); });
   Client client(app);
@@ -203,7 +203,7 @@ MT_TEST(Timeouts, AClientThatReadsSlowlyButSteadilyIsNotClosed) {
   client.stream.close();
 }
 
-MT_TEST(Timeouts, AClosedConnectionIsFreedThoughTheClientNeverCloses) {
+REAL_TEST(Timeouts, AClosedConnectionIsFreedThoughTheClientNeverCloses) {
   Script script;
   TestApp app;
   app.launch(script.handler());

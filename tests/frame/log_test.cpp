@@ -36,7 +36,7 @@ struct LogPipe : Folder {
 
 }  // namespace
 
-MT_TEST(Log, ALineCarriesItsWorkerAndItsRequestAlsoInJoinedChildren) {
+REAL_TEST(Log, ALineCarriesItsWorkerAndItsRequestAlsoInJoinedChildren) {
   TestApp app;
   app.on_stop([] { mt::log::warn("no request"); });
   app.launch([](mt::Request& request) {
@@ -53,14 +53,14 @@ MT_TEST(Log, ALineCarriesItsWorkerAndItsRequestAlsoInJoinedChildren) {
   EXPECT_THAT(app.log(), HasSubstr("Z info \"no worker\"\n"));
 }
 
-MT_TEST(Log, TextEscapesControlCharactersAndBadUtf8) {
+REAL_TEST(Log, TextEscapesControlCharactersAndBadUtf8) {
   TestApp app;
   app.launch(log_body);
   EXPECT_EQ(Client(app).ask("a\r\x1b[0m\"é\xff{}%v"), "1");
   EXPECT_TRUE(app.logs(R"("a\r\x1b[0m\"é\xff{}%v")")) << app.log();
 }
 
-MT_TEST(Log, JsonHasOneObjectALine) {
+REAL_TEST(Log, JsonHasOneObjectALine) {
   TestApp app({"--log.format", "json"});
   app.launch(log_body);
   EXPECT_EQ(Client(app).ask("a\r\x1b\"é\xff"), "1");
@@ -71,7 +71,7 @@ MT_TEST(Log, JsonHasOneObjectALine) {
                                    "\n"));
 }
 
-MT_TEST(Log, ALongLineIsCutToWhatAPipeKeepsWhole) {
+REAL_TEST(Log, ALongLineIsCutToWhatAPipeKeepsWhole) {
   for (const char* format : {"text", "json"}) {
     TestApp app({"--log.format", format});
     app.launch(log_body);
@@ -87,7 +87,7 @@ MT_TEST(Log, ALongLineIsCutToWhatAPipeKeepsWhole) {
   }
 }
 
-MT_TEST(Log, TheLevelLeavesOutLesserLines) {
+REAL_TEST(Log, TheLevelLeavesOutLesserLines) {
   TestApp app({"--log.level", "warning"});
   app.launch(log_body);
   EXPECT_EQ(Client(app).ask("lesser"), "1");
@@ -97,7 +97,7 @@ MT_TEST(Log, TheLevelLeavesOutLesserLines) {
   EXPECT_THAT(app.log(), ContainsRegex("^[^\n]* warning \"enough\"\n$"));
 }
 
-MT_TEST(Log, AReloadReopensARotatedFile) {
+REAL_TEST(Log, AReloadReopensARotatedFile) {
   TestApp app;
   app.launch(log_body);
   EXPECT_EQ(Client(app).ask("before"), "1");
@@ -109,7 +109,7 @@ MT_TEST(Log, AReloadReopensARotatedFile) {
   EXPECT_THAT(app.read("log.1"), Not(HasSubstr("after")));
 }
 
-MT_TEST(Log, ABlockedReaderCostsLinesAndNeverBlocksAHandler) {
+REAL_TEST(Log, ABlockedReaderCostsLinesAndNeverBlocksAHandler) {
   LogPipe pipe;
   TestApp app({"--log.file", pipe.path("pipe")});
   app.launch([](mt::Request& request) {
@@ -125,7 +125,7 @@ MT_TEST(Log, ABlockedReaderCostsLinesAndNeverBlocksAHandler) {
   EXPECT_EQ(Client(app).ask("unread at the stop"), "unread at the stop");
 }
 
-MT_TEST(Log, AReaderThatLeavesDoesNotEndTheProcess) {
+REAL_TEST(Log, AReaderThatLeavesDoesNotEndTheProcess) {
   LogPipe pipe;
   TestApp app({"--log.file", pipe.path("pipe")});
   app.launch(log_body);
@@ -133,7 +133,7 @@ MT_TEST(Log, AReaderThatLeavesDoesNotEndTheProcess) {
   EXPECT_EQ(Client(app).ask("to no one"), "1");
 }
 
-MT_TEST(Log, WhatClientsCanCauseIsRateLimited) {
+REAL_TEST(Log, WhatClientsCanCauseIsRateLimited) {
   Script script;
   TestApp app;
   app.launch(script.handler(), {.ordered = false});

@@ -5,7 +5,7 @@
 
 #include "harness.h"
 
-MT_TEST(Serve, TcpAndUdpShareAnAddress) {
+REAL_TEST(Serve, TcpAndUdpShareAnAddress) {
   TestApp app;
   app.serve_udp([](mt::Request& request) { return fmt::format("udp {}", request.body()); });
   app.launch(echo_request);
@@ -15,25 +15,25 @@ MT_TEST(Serve, TcpAndUdpShareAnAddress) {
   EXPECT_EQ(datagrams.ask(""), "udp ");
 }
 
-MT_TEST(Serve, EachListenerHasItsOwnAddressesAndHandler) {
+REAL_TEST(Serve, EachListenerHasItsOwnAddressesAndHandler) {
   const Folder folder;
   const std::string path = "unix:" + folder.path("socket");
   const mt::Endpoint second = abstract_address();
-  TestApp app({"--listen", path, "--listen", second.to_string(), "--listeners.admin", "127.0.0.1:0"});
+  TestApp app({"--listen", path, "--listen", second.to_string(), "--listeners.side", "127.0.0.1:0"});
   app.serve_udp(echo_request);
   app.serve_tcp(mt::framing::fixed(2),
                 [](mt::Request& request) { return fmt::format("<{}>", request.body()); },
-                {.listener = "admin"});
+                {.listener = "side"});
   app.launch(echo_request);
   EXPECT_EQ(app.address().to_string(), path);
   EXPECT_EQ(Client(app).ask("first"), "first");
   EXPECT_EQ(Client(second).ask("second"), "second");
-  EXPECT_EQ(Client(app.address("admin")).finish("abcd"), "<ab><cd>");
+  EXPECT_EQ(Client(app.address("side")).finish("abcd"), "<ab><cd>");
   EXPECT_EQ(DatagramClient(mt::Endpoint::parse(path + ".dgram").value(), abstract_address()).ask("x"), "x");
   EXPECT_THROW((void)app.address("other"), std::invalid_argument);
 }
 
-MT_TEST(Serve, ARequestKnowsItsPeerAndHasAnIdOfItsOwn) {
+REAL_TEST(Serve, ARequestKnowsItsPeerAndHasAnIdOfItsOwn) {
   TestApp app({"--workers", "2"});
   app.launch([](mt::Request& request) {
     return request.body() == "id" ? fmt::format("{}\n", request.id()) : fmt::format("{}\n", request.peer());
@@ -45,7 +45,7 @@ MT_TEST(Serve, ARequestKnowsItsPeerAndHasAnIdOfItsOwn) {
   EXPECT_EQ(ids.size(), 5);
 }
 
-MT_TEST(Serve, TheDeadlineBindsTheHandlersCallsAndChildren) {
+REAL_TEST(Serve, TheDeadlineBindsTheHandlersCallsAndChildren) {
   LineServer backend(LineServer::ignore);
   TestApp app({"--timeouts.request", "1s"});
   app.launch([address = backend.address()](mt::Request& request) {
@@ -59,7 +59,7 @@ MT_TEST(Serve, TheDeadlineBindsTheHandlersCallsAndChildren) {
   EXPECT_EQ(Client(app).ask("go"), "late");
 }
 
-MT_TEST(Serve, TheDeadlineCountsFromArrivalAndNotFromTheStart) {
+REAL_TEST(Serve, TheDeadlineCountsFromArrivalAndNotFromTheStart) {
   TestApp app;
   app.launch([](mt::Request& request) {
     std::this_thread::sleep_for(2ms);  // Keeps the next one from starting.
@@ -72,7 +72,7 @@ MT_TEST(Serve, TheDeadlineCountsFromArrivalAndNotFromTheStart) {
   EXPECT_EQ(client.line(), first);
 }
 
-MT_TEST(Serve, PipelinedRequestsRunTogetherAndAreAnsweredInOrder) {
+REAL_TEST(Serve, PipelinedRequestsRunTogetherAndAreAnsweredInOrder) {
   Script script;
   TestApp app;
   app.launch(script.handler());
@@ -85,7 +85,7 @@ MT_TEST(Serve, PipelinedRequestsRunTogetherAndAreAnsweredInOrder) {
   EXPECT_EQ(client.finish(), "wait 0\nwait 1\nlast\n");
 }
 
-MT_TEST(Serve, UnorderedRepliesLeaveAsTheyFinish) {
+REAL_TEST(Serve, UnorderedRepliesLeaveAsTheyFinish) {
   Script script;
   TestApp app;
   app.launch(script.handler(), {.ordered = false});
@@ -96,7 +96,7 @@ MT_TEST(Serve, UnorderedRepliesLeaveAsTheyFinish) {
   EXPECT_EQ(client.ask("still open"), "still open");
 }
 
-MT_TEST(Serve, AKeptRequestHoldsItsPlaceAndRepliesLater) {
+REAL_TEST(Serve, AKeptRequestHoldsItsPlaceAndRepliesLater) {
   TestApp app;
   const auto kept = app.per_worker<std::optional<mt::Request>>();
   app.launch([kept](mt::Request& request) {
@@ -111,7 +111,7 @@ MT_TEST(Serve, AKeptRequestHoldsItsPlaceAndRepliesLater) {
   EXPECT_EQ(Client(app).finish("keep\nrelease\n"), "first\nsecond\n");
 }
 
-MT_TEST(Serve, AHandlerMayReplySeveralTimes) {
+REAL_TEST(Serve, AHandlerMayReplySeveralTimes) {
   mt::Event gate;
   TestApp app;
   const auto twice = [&](mt::Request& request) {
@@ -130,7 +130,7 @@ MT_TEST(Serve, AHandlerMayReplySeveralTimes) {
   EXPECT_EQ(datagrams.next(), "done\n");
 }
 
-MT_TEST(Serve, AHandlerMayNeverReply) {
+REAL_TEST(Serve, AHandlerMayNeverReply) {
   Script script;
   TestApp app;
   app.serve_udp(script.handler());
@@ -142,7 +142,7 @@ MT_TEST(Serve, AHandlerMayNeverReply) {
   EXPECT_EQ(datagrams.ask("c"), "c");
 }
 
-MT_TEST(Serve, ReplyingFailsOnceTheClientIsGone) {
+REAL_TEST(Serve, ReplyingFailsOnceTheClientIsGone) {
   TestApp app;
   app.launch([](mt::Request& request) {
     mt::Result<void> sent;
@@ -157,7 +157,7 @@ MT_TEST(Serve, ReplyingFailsOnceTheClientIsGone) {
   EXPECT_EQ(app.total(&Stats::failed), 0);
 }
 
-MT_TEST(Serve, AResetEndsAConnectionWhoseRequestIsStillOpen) {
+REAL_TEST(Serve, AResetEndsAConnectionWhoseRequestIsStillOpen) {
   Script script;
   TestApp app;
   app.launch(script.handler());
@@ -169,7 +169,7 @@ MT_TEST(Serve, AResetEndsAConnectionWhoseRequestIsStillOpen) {
   script.gates[0].set();
 }
 
-MT_TEST(Serve, AnotherThreadMayNotReply) {
+REAL_TEST(Serve, AnotherThreadMayNotReply) {
   TestApp app;
   app.launch([](mt::Request& request) {
     std::thread([&] { EXPECT_FAILS(request.reply("wrong\n"), Errc::wrong_scheduler); }).join();
@@ -178,7 +178,7 @@ MT_TEST(Serve, AnotherThreadMayNotReply) {
   EXPECT_EQ(Client(app).ask("go"), "right");
 }
 
-MT_TEST(Serve, AHandlerMayOwnTheConnection) {
+REAL_TEST(Serve, AHandlerMayOwnTheConnection) {
   TestApp app;
   app.serve_connections([](mt::Stream& stream) {
     EXPECT_EQ(mt::current_deadline().time(), mt::Deadline::never().time());
@@ -197,7 +197,7 @@ MT_TEST(Serve, AHandlerMayOwnTheConnection) {
   EXPECT_TRUE(app.reaches(&Stats::connections, 0));
 }
 
-MT_TEST(Serve, ARefusalTakesAFailedRequestsPlace) {
+REAL_TEST(Serve, ARefusalTakesAFailedRequestsPlace) {
   Script script;
   TestApp app;
   const auto refusal = [](const mt::Request& /*request*/, const mt::Error& why) {
@@ -213,7 +213,7 @@ MT_TEST(Serve, ARefusalTakesAFailedRequestsPlace) {
   EXPECT_TRUE(app.logs("the handler failed: look it up"));
 }
 
-MT_TEST(Serve, WithNoRefusalAFailureEndsTheConnectionAfterEarlierReplies) {
+REAL_TEST(Serve, WithNoRefusalAFailureEndsTheConnectionAfterEarlierReplies) {
   const auto empty = [](const mt::Request&, const mt::Error&) { return mt::Buffer(); };
   const auto throwing = [](const mt::Request&, const mt::Error&) -> mt::Buffer { throw std::bad_alloc(); };
   for (const mt::ServeOptions& options :
@@ -232,7 +232,7 @@ MT_TEST(Serve, WithNoRefusalAFailureEndsTheConnectionAfterEarlierReplies) {
   }
 }
 
-MT_TEST(Serve, ARefusalNeverFollowsAReplyOnAnOrderedConnection) {
+REAL_TEST(Serve, ARefusalNeverFollowsAReplyOnAnOrderedConnection) {
   TestApp app;
   app.launch(
       [](mt::Request& request) {
@@ -243,7 +243,7 @@ MT_TEST(Serve, ARefusalNeverFollowsAReplyOnAnOrderedConnection) {
   EXPECT_EQ(Client(app).finish("a\n"), "a\n");
 }
 
-MT_TEST(Serve, AReplyNeverFollowsARefusal) {
+REAL_TEST(Serve, AReplyNeverFollowsARefusal) {
   TestApp app;
   const auto kept = app.per_worker<std::optional<mt::Request>>();
   app.launch(
@@ -260,7 +260,7 @@ MT_TEST(Serve, AReplyNeverFollowsARefusal) {
   EXPECT_EQ(Client(app).finish("keep\nb\n"), "refused keep\nb\n");
 }
 
-MT_TEST(Serve, AClientThatHalfClosesGetsItsReplies) {
+REAL_TEST(Serve, AClientThatHalfClosesGetsItsReplies) {
   Script script;
   TestApp app;
   app.launch(script.handler());
@@ -273,7 +273,7 @@ MT_TEST(Serve, AClientThatHalfClosesGetsItsReplies) {
   EXPECT_TRUE(app.reaches(&Stats::connections, 0));
 }
 
-MT_TEST(Serve, CloseConnectionDeliversItsReplyThoughTheClientSendsOn) {
+REAL_TEST(Serve, CloseConnectionDeliversItsReplyThoughTheClientSendsOn) {
   Script script;
   TestApp app({"--limits.pipeline", "3"});
   app.launch(script.handler());
@@ -323,7 +323,7 @@ void check_reply_order(const TestApp& app, bool refuses, unsigned seed) {
 
 }  // namespace
 
-MT_TEST(Serve, RepliesKeepTheirOrderUnderRandomDelaysFailuresAndSplits) {
+REAL_TEST(Serve, RepliesKeepTheirOrderUnderRandomDelaysFailuresAndSplits) {
   for (const Flags& flags : {Flags{}, Flags{"--limits.pipeline", "5"}, Flags{"--limits.output", "20"}}) {
     for (const bool refuses : {false, true}) {
       TestApp app(flags);

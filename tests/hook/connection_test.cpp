@@ -41,7 +41,7 @@ ALIKE_TEST(Connections, AFullBacklogTimesOutOrClears) {
   }
 }
 
-MT_TEST(Connections, NoThreadThatSharesAListenerIsLeftBlocking) {
+REAL_TEST(Connections, NoThreadThatSharesAListenerIsLeftBlocking) {
   const Bound listener;
   ::listen(listener.fd.get(), 8);
   std::atomic<int> accepted{0};

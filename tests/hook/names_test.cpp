@@ -64,7 +64,7 @@ ALIKE_TEST(Names, EachLookupGivesLibcsAnswer) {
   NOTE_TEXT(describe(found));
 }
 
-MT_TEST(Names, SlowLookupsLetOthersRunAndLateResultsAreFreed) {
+REAL_TEST(Names, SlowLookupsLetOthersRunAndLateResultsAreFreed) {
   mt::configure_resolver({.max_threads = 50}).value();
   const mt::HookScope hooks;
   const int freed_before = freed_lists - slow_lookups;

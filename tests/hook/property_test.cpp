@@ -42,7 +42,7 @@ void take_step(Stage& stage, const Pair& pair, Link link, unsigned step) {
 
 }  // namespace
 
-MT_TEST(HookProperty, AnySequenceOfCallsGivesLibcsResults) {
+REAL_TEST(HookProperty, AnySequenceOfCallsGivesLibcsResults) {
   const auto before = std::signal(SIGPIPE, SIG_IGN);
   EXPECT_TRUE(rc::check([] {
     const Link link = *rc::gen::element(Link::tcp, Link::unix_stream, Link::unix_packets);

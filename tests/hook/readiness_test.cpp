@@ -103,7 +103,7 @@ ALIKE_TEST(Readiness, AMaskLetsItsSignalIn) {
   std::signal(SIGUSR1, handler);
 }
 
-MT_TEST(Readiness, PollTakesASocketObjectsDescriptor) {
+REAL_TEST(Readiness, PollTakesASocketObjectsDescriptor) {
   StreamPair pair;
   const mt::HookScope hooks;
   auto writer = start([&] { return pair.far.write_all("a"); });
@@ -111,7 +111,7 @@ MT_TEST(Readiness, PollTakesASocketObjectsDescriptor) {
   EXPECT_EQ(::poll(&entry, 1, -1), 1);
 }
 
-MT_VIRTUAL_TEST(Sleeps, EachLastsItsTimeOnTheSchedulersClock) {
+VIRTUAL_TEST(Sleeps, EachLastsItsTimeOnTheSchedulersClock) {
   const mt::HookScope hooks;
   const timespec hour{3600, 0};
   const Stopwatch watch;

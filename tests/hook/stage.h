@@ -69,7 +69,7 @@ inline Transcript play(mt::FunctionRef<void(Stage&)> script, bool hooked) {
 
 #define ALIKE_TEST(suite, name)                                                         \
   static void suite##_##name##_script(Stage& stage);                                    \
-  MT_TEST(suite, name) {                                                                \
+  REAL_TEST(suite, name) {                                                              \
     const Transcript plain = play(suite##_##name##_script, false);                      \
     EXPECT_THAT(play(suite##_##name##_script, true), testing::ElementsAreArray(plain)); \
   }                                                                                     \

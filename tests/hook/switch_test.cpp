@@ -52,7 +52,7 @@ void for_each_endless_call(mt::FunctionRef<void(std::function<long()>)> expect) 
 
 }  // namespace
 
-MT_VIRTUAL_TEST(Interruption, ADeadlineEndsEveryCallAfterALongSilence) {
+VIRTUAL_TEST(Interruption, ADeadlineEndsEveryCallAfterALongSilence) {
   for_each_endless_call([](auto call) {
     const mt::HookScope hooks;
     const mt::DeadlineScope budget(48h);
@@ -63,7 +63,7 @@ MT_VIRTUAL_TEST(Interruption, ADeadlineEndsEveryCallAfterALongSilence) {
   });
 }
 
-MT_VIRTUAL_TEST(Interruption, ACancelEndsEveryCall) {
+VIRTUAL_TEST(Interruption, ACancelEndsEveryCall) {
   for_each_endless_call([](auto call) {
     const mt::HookScope hooks;
     mt::Task<> task = start([&] {
@@ -76,7 +76,7 @@ MT_VIRTUAL_TEST(Interruption, ACancelEndsEveryCall) {
   });
 }
 
-MT_VIRTUAL_TEST(Interruption, ItStopsEndlessInputButNotWhatCannotBlock) {
+VIRTUAL_TEST(Interruption, ItStopsEndlessInputButNotWhatCannotBlock) {
   const mt::HookScope hooks;
   const mt::UniqueFd file(::open("/dev/zero", O_RDONLY));
   const mt::DeadlineScope over(0s);
@@ -95,7 +95,7 @@ MT_VIRTUAL_TEST(Interruption, ItStopsEndlessInputButNotWhatCannotBlock) {
   EXPECT_EQ(::read(file.get(), &byte, 1), 1);
 }
 
-MT_VIRTUAL_TEST(Interruption, TheEarlierOfATimeoutAndTheDeadlineIsReported) {
+VIRTUAL_TEST(Interruption, TheEarlierOfATimeoutAndTheDeadlineIsReported) {
   const mt::HookScope hooks;
   const Pair pair(Link::unix_stream);
   const mt::DeadlineScope budget(25s);
@@ -106,7 +106,7 @@ MT_VIRTUAL_TEST(Interruption, TheEarlierOfATimeoutAndTheDeadlineIsReported) {
   EXPECT_EQ(::sleep(12), 7);
 }
 
-MT_TEST(Switch, ACallThatNeedNotWaitLetsNobodyElseRun) {
+REAL_TEST(Switch, ACallThatNeedNotWaitLetsNobodyElseRun) {
   const Pair sockets(Link::tcp);
   const Pair pipe(Link::pipe);
   const mt::HookScope hooks;
@@ -128,7 +128,7 @@ MT_TEST(Switch, ACallThatNeedNotWaitLetsNobodyElseRun) {
   EXPECT_FALSE(other_ran);
 }
 
-MT_TEST(Switch, AScopeCoversItsMicroThreadAndJoinedChildrenAlone) {
+REAL_TEST(Switch, AScopeCoversItsMicroThreadAndJoinedChildrenAlone) {
   EXPECT_FALSE(mt::hooks_active());
   mt::Task<bool> earlier = start(mt::hooks_active);
   {
@@ -165,7 +165,7 @@ TEST(Switch, TheFlagCoversOneSchedulerUntilItEnds) {
   EXPECT_THROW((void)mt::HookScope(), mt::BadResult);
 }
 
-MT_TEST(Switch, TheLibrarysOwnCallsWorkUnderTheFlag) {
+REAL_TEST(Switch, TheLibrarysOwnCallsWorkUnderTheFlag) {
   mt::set_hooks(true).value();
   const LineServer server;
   for (const auto& reply : mt::exec_all_task(upto(20), [&](int) {
@@ -178,7 +178,7 @@ MT_TEST(Switch, TheLibrarysOwnCallsWorkUnderTheFlag) {
   EXPECT_EQ(mt_read(pair.in, &byte, 1, 5), -2);
 }
 
-MT_TEST(Switch, ACloseEndsTheWaitsOnItsNumberAndTheyNeverTouchTheNextFile) {
+REAL_TEST(Switch, ACloseEndsTheWaitsOnItsNumberAndTheyNeverTouchTheNextFile) {
   const mt::HookScope hooks;
   for (const bool is_woken_first : {false, true}) {
     Pair old(Link::unix_stream);
@@ -195,7 +195,7 @@ MT_TEST(Switch, ACloseEndsTheWaitsOnItsNumberAndTheyNeverTouchTheNextFile) {
   }
 }
 
-MT_TEST(Switch, ALoopThatIgnoresItsDeadlineLetsOthersRun) {
+REAL_TEST(Switch, ALoopThatIgnoresItsDeadlineLetsOthersRun) {
   const mt::HookScope hooks;
   const Pair pair(Link::unix_stream);
   pair.say("x");

@@ -93,10 +93,10 @@ void expect_every_hop_to_stop(const mt::Codec& codec) {
 
 }  // namespace
 
-MT_TEST(BothEnds, ByIdOverTcp) { expect_replies_as_they_finish(text::by_id()); }
-MT_TEST(BothEnds, ByIdOverUdp) { expect_replies_as_they_finish(text::datagrams()); }
+REAL_TEST(BothEnds, ByIdOverTcp) { expect_replies_as_they_finish(text::by_id()); }
+REAL_TEST(BothEnds, ByIdOverUdp) { expect_replies_as_they_finish(text::datagrams()); }
 
-MT_TEST(BothEnds, ByOrder) {
+REAL_TEST(BothEnds, ByOrder) {
   mt::Event gate;
   Hop hop;
   hop.launch(refusing(text::by_order()), [&](mt::Request& request) {
@@ -110,7 +110,7 @@ MT_TEST(BothEnds, ByOrder) {
   expect_own_replies(calls);
 }
 
-MT_TEST(BothEnds, ByOrderAHandlerThatMiscountsItsRepliesShiftsNoOthers) {
+REAL_TEST(BothEnds, ByOrderAHandlerThatMiscountsItsRepliesShiftsNoOthers) {
   Hop hop;
   hop.launch(text::by_order(), [](mt::Request& request) -> std::string {
     const std::string body = text::body(request.bytes());
@@ -129,7 +129,7 @@ MT_TEST(BothEnds, ByOrderAHandlerThatMiscountsItsRepliesShiftsNoOthers) {
   }
 }
 
-MT_TEST(BothEnds, ARefusalFailsItsCallAlone) {
+REAL_TEST(BothEnds, ARefusalFailsItsCallAlone) {
   for (const mt::Codec& codec :
        {refusing(text::by_order()), refusing(text::by_id()), refusing(text::datagrams())}) {
     Hop hop;
@@ -145,7 +145,7 @@ MT_TEST(BothEnds, ARefusalFailsItsCallAlone) {
   }
 }
 
-MT_TEST(BothEnds, ARequestsTimeoutOnlyShortensTheServers) {
+REAL_TEST(BothEnds, ARequestsTimeoutOnlyShortensTheServers) {
   Hop hop;
   hop.launch(text::by_id(), [](mt::Request& request) {
     return text::frame(std::to_string(request.deadline().remaining() / 1s));
@@ -159,7 +159,7 @@ MT_TEST(BothEnds, ARequestsTimeoutOnlyShortensTheServers) {
   EXPECT_NEAR(seconds_left({}), 90, 10);
 }
 
-MT_TEST(BothEnds, ARequestWithNoIdReachesNoHandler) {
+REAL_TEST(BothEnds, ARequestWithNoIdReachesNoHandler) {
   Hop hop;
   hop.launch(text::by_id(), echo_body);
   EXPECT_FAILS(mt::tcp_sendrcv(hop.address(), "no id\n", mt::framing::line(), 10s),
@@ -167,14 +167,14 @@ MT_TEST(BothEnds, ARequestWithNoIdReachesNoHandler) {
   EXPECT_EQ(hop.worker().requests, 0);
 }
 
-MT_TEST(BothEnds, ABadCodecIsAMistakeInTheDescription) {
+REAL_TEST(BothEnds, ABadCodecIsAMistakeInTheDescription) {
   Hop hop;
   EXPECT_THROW(hop.serve(text::by_id(4), echo_body), std::invalid_argument);
   EXPECT_THROW((void)hop.backend("next", text::by_id(4)), std::invalid_argument);
   EXPECT_THROW((void)hop.backend("next", text::by_id(), {.connections = 0}), std::invalid_argument);
 }
 
-MT_TEST(BackendConfig, ComesFromTheFileAndChangesOnReload) {
+REAL_TEST(BackendConfig, ComesFromTheFileAndChangesOnReload) {
   const Peer staying(any_port());
   const Peer leaving(any_port());
   const Peer coming(any_port());
@@ -198,7 +198,7 @@ MT_TEST(BackendConfig, ComesFromTheFileAndChangesOnReload) {
   EXPECT_GT(text::timeout(staying.seen.back().frame), 30s);
 }
 
-MT_TEST(BackendConfig, ABadFileIsRefusedWithItsKeyAndChangesNothing) {
+REAL_TEST(BackendConfig, ABadFileIsRefusedWithItsKeyAndChangesNothing) {
   const Peer peer(any_port());
   const std::string sound = section_for(peer.address());
   Hop hop(sound);
@@ -223,7 +223,7 @@ MT_TEST(BackendConfig, ABadFileIsRefusedWithItsKeyAndChangesNothing) {
             "none");
 }
 
-MT_TEST(BackendConfig, OneWithNoAddressStopsTheStartUnlessItHasAResolver) {
+REAL_TEST(BackendConfig, OneWithNoAddressStopsTheStartUnlessItHasAResolver) {
   Hop lacking;
   EXPECT_THAT(complaint_of([&] { launch_relay(lacking); }), HasSubstr("backends.next.addresses"));
   const Peer peer(any_port());
@@ -234,6 +234,6 @@ MT_TEST(BackendConfig, OneWithNoAddressStopsTheStartUnlessItHasAResolver) {
   EXPECT_EQ(said(ask(hop.client(text::by_id()), "hi")), "hi");
 }
 
-MT_TEST(ThreeHops, AllStopAtTheDeadlineOverTcp) { expect_every_hop_to_stop(text::by_id()); }
-MT_TEST(ThreeHops, AllStopAtTheDeadlineOverUdp) { expect_every_hop_to_stop(text::datagrams()); }
-MT_TEST(ThreeHops, AllStopAtTheDeadlineByOrder) { expect_every_hop_to_stop(refusing(text::by_order())); }
+REAL_TEST(ThreeHops, AllStopAtTheDeadlineOverTcp) { expect_every_hop_to_stop(text::by_id()); }
+REAL_TEST(ThreeHops, AllStopAtTheDeadlineOverUdp) { expect_every_hop_to_stop(text::datagrams()); }
+REAL_TEST(ThreeHops, AllStopAtTheDeadlineByOrder) { expect_every_hop_to_stop(refusing(text::by_order())); }

@@ -23,20 +23,20 @@ load::Tally get_thrice(std::string_view response, bool closes = false) {
 
 }  // namespace
 
-MT_TEST(LoadHttp, KeepsTheConnectionAlive) {
+REAL_TEST(LoadHttp, KeepsTheConnectionAlive) {
   const load::Tally tally = get_thrice(plain_response);
   EXPECT_EQ(counts(tally), "ok=3");
   EXPECT_EQ(tally.connects, 1U);
 }
 
-MT_TEST(LoadHttp, ChecksTheStatusAndTheBody) {
+REAL_TEST(LoadHttp, ChecksTheStatusAndTheBody) {
   EXPECT_EQ(counts(get_thrice("HTTP/1.1 404 No\r\nContent-Length: 6\r\n\r\nneedle")), "wrong=3");
   EXPECT_EQ(counts(get_thrice("HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n")), "refused=3");
   EXPECT_EQ(counts(get_thrice("HTTP/1.1 200 needle\r\nContent-Length: 3\r\n\r\nhay")), "wrong=3");
   EXPECT_EQ(counts(get_thrice("this is not HTTP\r\n\r\n")), "wrong=3");
 }
 
-MT_TEST(LoadHttp, AnAnnouncedCloseIsNoFailureButACutBodyIs) {
+REAL_TEST(LoadHttp, AnAnnouncedCloseIsNoFailureButACutBodyIs) {
   EXPECT_EQ(
       counts(get_thrice("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 6\r\n\r\nneedle", true)),
       "ok=3");

@@ -41,7 +41,7 @@ TEST(OpenLoop, LatencyCountsFromTheIntendedTime) {
   EXPECT_EQ(dispatcher.tally().latency.max(), 115ms);
 }
 
-MT_TEST(LoadOpenLoop, OneStallShowsInEveryRequestBehindIt) {
+REAL_TEST(LoadOpenLoop, OneStallShowsInEveryRequestBehindIt) {
   const FrameServer server([](mt::Stream& stream, std::string_view frame, int index) {
     if (index == 0) mt::sleep(200ms);
     FrameServer::echo(stream, frame, index);
@@ -53,7 +53,7 @@ MT_TEST(LoadOpenLoop, OneStallShowsInEveryRequestBehindIt) {
   EXPECT_GE(tally.latency.min(), 100ms);
 }
 
-MT_TEST(LoadOpenLoop, NoRequestLeavesBeforeItsTime) {
+REAL_TEST(LoadOpenLoop, NoRequestLeavesBeforeItsTime) {
   const FrameServer server;
   load::Plan plan = plan_for(server.address(), 21);
   plan.rate = 200;
@@ -63,7 +63,7 @@ MT_TEST(LoadOpenLoop, NoRequestLeavesBeforeItsTime) {
   EXPECT_GE(watch.elapsed(), 100ms);
 }
 
-MT_TEST(LoadOpenLoop, WhatAStalledServerCannotTakeIsCountedAndNotKept) {
+REAL_TEST(LoadOpenLoop, WhatAStalledServerCannotTakeIsCountedAndNotKept) {
   const FrameServer server(FrameServer::ignore);
   const load::Tally tally = run_plan({.addresses = {server.address()},
                                       .connections = 2,
@@ -76,7 +76,7 @@ MT_TEST(LoadOpenLoop, WhatAStalledServerCannotTakeIsCountedAndNotKept) {
   EXPECT_EQ(tally.count(load::Outcome::unsent) + tally.count(load::Outcome::timed_out), tally.requests());
 }
 
-MT_TEST(LoadOpenLoop, AStopCountsWhatIsUnderWayAndWhatWasDue) {
+REAL_TEST(LoadOpenLoop, AStopCountsWhatIsUnderWayAndWhatWasDue) {
   mt::Event stop;
   const FrameServer server([&](mt::Stream&, std::string_view, int) {
     mt::sleep(10ms);

@@ -56,7 +56,7 @@ class MtLoad {
 
 }  // namespace
 
-MT_TEST(Program, PrintsJsonAndExitsWithZero) {
+REAL_TEST(Program, PrintsJsonAndExitsWithZero) {
   const FrameServer server;
   MtLoad program({server.address().to_string(), "-n", "50", "--timeout", "20s", "--json"});
   EXPECT_EQ(program.exit_status(), 0);
@@ -64,7 +64,7 @@ MT_TEST(Program, PrintsJsonAndExitsWithZero) {
   EXPECT_THAT(program.out(), HasSubstr(R"("p99.9":)"));
 }
 
-MT_TEST(Program, ExitsWithOneAndSaysWhyIfARequestFails) {
+REAL_TEST(Program, ExitsWithOneAndSaysWhyIfARequestFails) {
   const ClosedPort port;
   MtLoad program({port.address().to_string(), "-n", "2"});
   EXPECT_EQ(program.exit_status(), 1);
@@ -72,7 +72,7 @@ MT_TEST(Program, ExitsWithOneAndSaysWhyIfARequestFails) {
   EXPECT_THAT(program.out(), HasSubstr("Connection refused"));
 }
 
-MT_TEST(Program, ShowsProgressAndSumsUpAfterSigint) {
+REAL_TEST(Program, ShowsProgressAndSumsUpAfterSigint) {
   const FrameServer server;
   MtLoad program({server.address().to_string(), "-d", "1m", "-r", "100", "--timeout", "20s"});
   ASSERT_TRUE(eventually([&] { return program.err().find("ok/s") != std::string::npos; }));
@@ -81,7 +81,7 @@ MT_TEST(Program, ShowsProgressAndSumsUpAfterSigint) {
   EXPECT_THAT(program.out(), HasSubstr("0 failed (interrupted)"));
 }
 
-MT_TEST(Program, NamesABadFlagAndExitsWithTwo) {
+REAL_TEST(Program, NamesABadFlagAndExitsWithTwo) {
   const ClosedPort port;
   const std::vector<std::vector<std::string>> mistakes{{"--connections", "0"},
                                                        {"--connections", "-1"},

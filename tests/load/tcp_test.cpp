@@ -19,7 +19,7 @@ FrameServer::Script replying(std::string bytes) {
 
 }  // namespace
 
-MT_TEST(LoadTcp, SendsExactlyTheCountAndNoPayloadTwice) {
+REAL_TEST(LoadTcp, SendsExactlyTheCountAndNoPayloadTwice) {
   std::set<std::string> seen;
   const FrameServer server([&](mt::Stream& stream, std::string_view frame, int index) {
     EXPECT_EQ(frame.size(), 4 + 21U);
@@ -38,7 +38,7 @@ MT_TEST(LoadTcp, SendsExactlyTheCountAndNoPayloadTwice) {
   EXPECT_EQ(seen.size(), 1000U);
 }
 
-MT_TEST(LoadTcp, CarriesMoreThanTheKernelBuffers) {
+REAL_TEST(LoadTcp, CarriesMoreThanTheKernelBuffers) {
   const FrameServer server;
   load::Plan plan = plan_for(server.address(), 12);
   plan.size = std::size_t{3} << 20U;
@@ -46,7 +46,7 @@ MT_TEST(LoadTcp, CarriesMoreThanTheKernelBuffers) {
   EXPECT_EQ(counts(run_plan(plan)), "ok=12");
 }
 
-MT_TEST(LoadTcp, AChangedByteIsWrong) {
+REAL_TEST(LoadTcp, AChangedByteIsWrong) {
   const FrameServer server(but_once([](mt::Stream& stream, std::string_view frame, int) {
     std::string changed(frame);
     changed.back() ^= 1;
@@ -55,12 +55,12 @@ MT_TEST(LoadTcp, AChangedByteIsWrong) {
   EXPECT_EQ(counts(run_plan(plan_for(server.address(), 10))), "ok=9 wrong=1");
 }
 
-MT_TEST(LoadTcp, AWrongLengthIsNotWaitedFor) {
+REAL_TEST(LoadTcp, AWrongLengthIsNotWaitedFor) {
   const FrameServer server(but_once(replying("\x7f\xff\xff\xff")));
   EXPECT_EQ(counts(run_plan(plan_for(server.address(), 10))), "ok=9 wrong=1");
 }
 
-MT_TEST(LoadTcp, AnEmptyBodyIsARefusalOnlyIfAskedFor) {
+REAL_TEST(LoadTcp, AnEmptyBodyIsARefusalOnlyIfAskedFor) {
   for (const bool asked : {true, false}) {
     const FrameServer server(but_once(replying(std::string(4, '\0'))));
     load::Plan plan = plan_for(server.address(), 10);
@@ -71,7 +71,7 @@ MT_TEST(LoadTcp, AnEmptyBodyIsARefusalOnlyIfAskedFor) {
   }
 }
 
-MT_TEST(LoadTcp, ASurplusReplyFailsTheRun) {
+REAL_TEST(LoadTcp, ASurplusReplyFailsTheRun) {
   const FrameServer server(but_once([](mt::Stream& stream, std::string_view frame, int) {
     (void)stream.write_all(fmt::format("{0}{0}", frame));
   }));
@@ -80,7 +80,7 @@ MT_TEST(LoadTcp, ASurplusReplyFailsTheRun) {
   EXPECT_FALSE(tally.passed());
 }
 
-MT_TEST(LoadTcp, AResetFailsTheWholePipelineAndTheConnectionIsReopened) {
+REAL_TEST(LoadTcp, AResetFailsTheWholePipelineAndTheConnectionIsReopened) {
   const FrameServer server([](mt::Stream& stream, std::string_view frame, int index) {
     if (index == 2) reset(stream);
     if (index > 2) FrameServer::echo(stream, frame, index);
@@ -92,7 +92,7 @@ MT_TEST(LoadTcp, AResetFailsTheWholePipelineAndTheConnectionIsReopened) {
   EXPECT_EQ(tally.connects, 2U);
 }
 
-MT_TEST(LoadTcp, AStalledConnectionIsGivenUpAndReopened) {
+REAL_TEST(LoadTcp, AStalledConnectionIsGivenUpAndReopened) {
   const FrameServer server(FrameServer::ignore);
   load::Plan plan = plan_for(server.address(), 4);
   plan.pipeline = 2;
@@ -102,14 +102,14 @@ MT_TEST(LoadTcp, AStalledConnectionIsGivenUpAndReopened) {
   EXPECT_GE(tally.connects, 2U);
 }
 
-MT_TEST(LoadTcp, AClosedPortFailsEveryRequest) {
+REAL_TEST(LoadTcp, AClosedPortFailsEveryRequest) {
   const ClosedPort port;
   const load::Tally tally = run_plan(plan_for(port.address(), 3));
   EXPECT_EQ(counts(tally), "connection_error=3");
   EXPECT_THAT(tally.cause(load::Outcome::connection_error), HasSubstr("refused"));
 }
 
-MT_TEST(LoadTcp, TakesTheFirstAddressThatWorks) {
+REAL_TEST(LoadTcp, TakesTheFirstAddressThatWorks) {
   const ClosedPort port;
   const FrameServer server;
   load::Plan plan = plan_for(port.address(), 3);

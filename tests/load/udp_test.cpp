@@ -11,7 +11,7 @@ load::Plan udp_plan(const mt::Endpoint& address, std::uint64_t requests, std::si
 
 }  // namespace
 
-MT_TEST(LoadUdp, RepliesMayComeOutOfOrderAndTwice) {
+REAL_TEST(LoadUdp, RepliesMayComeOutOfOrderAndTwice) {
   std::string held;
   const DatagramServer server(
       [&](mt::DatagramSocket& socket, const mt::Endpoint& from, std::string_view bytes) {
@@ -28,7 +28,7 @@ MT_TEST(LoadUdp, RepliesMayComeOutOfOrderAndTwice) {
   EXPECT_TRUE(tally.passed());
 }
 
-MT_TEST(LoadUdp, AReplyThatIsCutOrLongerOrForeignIsWrong) {
+REAL_TEST(LoadUdp, AReplyThatIsCutOrLongerOrForeignIsWrong) {
   int index = 0;
   const DatagramServer server([&](mt::DatagramSocket& socket, const mt::Endpoint& from,
                                   std::string_view bytes) {
@@ -39,14 +39,14 @@ MT_TEST(LoadUdp, AReplyThatIsCutOrLongerOrForeignIsWrong) {
   EXPECT_EQ(counts(run_plan(udp_plan(server.address(), 5, 1))), "ok=1 wrong=4");
 }
 
-MT_TEST(LoadUdp, LostDatagramsTimeOut) {
+REAL_TEST(LoadUdp, LostDatagramsTimeOut) {
   const DatagramServer server([](mt::DatagramSocket&, const mt::Endpoint&, std::string_view) {});
   load::Plan plan = udp_plan(server.address(), 4, 2);
   plan.timeout = 10ms;
   EXPECT_EQ(counts(run_plan(plan)), "timed_out=4");
 }
 
-MT_TEST(LoadUdp, APortThatRefusesGivesConnectionErrors) {
+REAL_TEST(LoadUdp, APortThatRefusesGivesConnectionErrors) {
   // Connected to itself, it keeps the port and takes no one else's datagrams.
   const mt::DatagramSocket holder = mt::bind_datagram(any_port()).value();
   const mt::Endpoint address = holder.local();
@@ -54,7 +54,7 @@ MT_TEST(LoadUdp, APortThatRefusesGivesConnectionErrors) {
   EXPECT_EQ(counts(run_plan(udp_plan(address, 6, 2))), "connection_error=6");
 }
 
-MT_TEST(LoadUdp, ReachesAUnixAddress) {
+REAL_TEST(LoadUdp, ReachesAUnixAddress) {
   const DatagramServer server(DatagramServer::echo, abstract_address());
   EXPECT_EQ(counts(run_plan(udp_plan(server.address(), 5, 1))), "ok=5");
 }

@@ -39,7 +39,7 @@ TEST(MailboxAcrossThreads, EverySendersOrderIsKeptAndNothingAcceptedIsLost) {
   }
 }
 
-MT_TEST(MailboxAcrossThreads, EachKindOfSendWakesAnIdleScheduler) {
+REAL_TEST(MailboxAcrossThreads, EachKindOfSendWakesAnIdleScheduler) {
   mt::Mailbox<mt::Call<int, void>> calls;
   mt::Mailbox<int> numbers;
   for (const bool from_scheduler : {false, true}) {
@@ -59,7 +59,7 @@ MT_TEST(MailboxAcrossThreads, EachKindOfSendWakesAnIdleScheduler) {
   }
 }
 
-MT_TEST(MailboxAcrossThreads, ATimedWaitThatRacesAReplyACancelAndACloseHasOneOutcome) {
+REAL_TEST(MailboxAcrossThreads, ATimedWaitThatRacesAReplyACancelAndACloseHasOneOutcome) {
   auto others = mt::SchedulerThreads::start({.count = 2}).value();
   std::mt19937 random(3);  // NOLINT(cert-msc51-cpp): seeded on purpose
   const auto dawdle = [](mt::Duration span) {
@@ -113,7 +113,7 @@ TEST(MailboxAcrossThreads, ACloseThatRacesSendsLosesNothingAccepted) {
   }
 }
 
-MT_TEST(MailboxAcrossThreads, ASchedulerStopsSpinningWhenTheTrafficDoes) {
+REAL_TEST(MailboxAcrossThreads, ASchedulerStopsSpinningWhenTheTrafficDoes) {
   mt::Mailbox<mt::Call<int, int>> mailbox;
   const auto receiver = on_thread(true, [&] {
     while (auto call = mailbox.receive()) call->reply(0);

@@ -2,7 +2,7 @@
 
 using Doubling = mt::Call<int, int>;
 
-MT_VIRTUAL_TEST(Call, GetsATypedReplyAndCarriesTheDeadline) {
+VIRTUAL_TEST(Call, GetsATypedReplyAndCarriesTheDeadline) {
   using Naming = mt::Call<char, std::unique_ptr<std::string>>;
   mt::Mailbox<std::variant<double, Doubling, Naming>> mailbox;
   const auto receiver = start([&] {
@@ -18,7 +18,7 @@ MT_VIRTUAL_TEST(Call, GetsATypedReplyAndCarriesTheDeadline) {
   EXPECT_EQ(*mailbox.address().call('x').value(), "x");
 }
 
-MT_VIRTUAL_TEST(Call, ALateReplyIsHarmless) {
+VIRTUAL_TEST(Call, ALateReplyIsHarmless) {
   mt::Mailbox<Doubling> mailbox;
   const auto late = mailbox.address().call(1, 1s);
   EXPECT_EQ(outcome(late), "call mailbox: Deadline passed (the request may have been sent)");
@@ -31,7 +31,7 @@ MT_VIRTUAL_TEST(Call, ALateReplyIsHarmless) {
   EXPECT_EQ(next.join().value(), 4);
 }
 
-MT_VIRTUAL_TEST(Call, EveryWayOfGettingNoReplyHasItsError) {
+VIRTUAL_TEST(Call, EveryWayOfGettingNoReplyHasItsError) {
   std::optional<mt::Mailbox<Doubling>> mailbox(mt::MailboxOptions{.capacity = 1});
   const auto address = mailbox->address();
   const auto call = [&] { return address.call(1); };
@@ -56,14 +56,14 @@ MT_VIRTUAL_TEST(Call, EveryWayOfGettingNoReplyHasItsError) {
   }
 }
 
-MT_TEST(Call, IsNotSentOnceTheCallerIsTooLate) {
+REAL_TEST(Call, IsNotSentOnceTheCallerIsTooLate) {
   const mt::Mailbox<Doubling> mailbox;
   EXPECT_FAILS(mailbox.address().call(1, 0s), Errc::timed_out);
   (void)start([&] { EXPECT_FAILS(mailbox.address().call(1), Errc::cancelled); });
   EXPECT_EQ(mailbox.stats().accepted, 0);
 }
 
-MT_TEST(Call, OnceSeenItMayHaveBeenSentWhateverEndsIt) {
+REAL_TEST(Call, OnceSeenItMayHaveBeenSentWhateverEndsIt) {
   mt::Mailbox<Doubling> first;
   const auto call = [&] { return first.address().call(1).error(); };
   auto forwarded = start(call);

@@ -4,7 +4,7 @@
 
 #include "support/test.h"
 
-MT_TEST(Mailbox, AgreesWithABoundedDeque) {
+REAL_TEST(Mailbox, AgreesWithABoundedDeque) {
   EXPECT_TRUE(rc::check([](const std::vector<std::uint8_t>& steps) {
     const std::size_t capacity = *rc::gen::element(1U, 2U, 3U, 10U);
     mt::Mailbox<std::unique_ptr<int>> mailbox({.capacity = capacity});
@@ -32,7 +32,7 @@ MT_TEST(Mailbox, AgreesWithABoundedDeque) {
   }));
 }
 
-MT_TEST(Mailbox, HoldsOverAlignedMessagesAnd256ByDefault) {
+REAL_TEST(Mailbox, HoldsOverAlignedMessagesAnd256ByDefault) {
   struct alignas(128) Wide {
     Wide() = default;
     Wide(Wide&& /*other*/) noexcept { EXPECT_EQ(reinterpret_cast<std::uintptr_t>(this) % 128, 0); }
@@ -44,7 +44,7 @@ MT_TEST(Mailbox, HoldsOverAlignedMessagesAnd256ByDefault) {
   EXPECT_THROW(mt::Mailbox<int>({.capacity = SIZE_MAX}), mt::BadResult);
 }
 
-MT_VIRTUAL_TEST(Mailbox, WaitingSendersAreServedInTurnAndNotOvertaken) {
+VIRTUAL_TEST(Mailbox, WaitingSendersAreServedInTurnAndNotOvertaken) {
   mt::Mailbox<char> mailbox({.capacity = 1});
   const mt::Address<char> address = mailbox.address();
   EXPECT_OK(address.send('-'));
@@ -63,7 +63,7 @@ MT_VIRTUAL_TEST(Mailbox, WaitingSendersAreServedInTurnAndNotOvertaken) {
   EXPECT_EQ(order, "-abcabc");
 }
 
-MT_VIRTUAL_TEST(Mailbox, ASendThatGivesUpKeepsItsMessageAndNamesTheCause) {
+VIRTUAL_TEST(Mailbox, ASendThatGivesUpKeepsItsMessageAndNamesTheCause) {
   mt::Mailbox<std::string> mailbox({.capacity = 1, .name = "orders"});
   EXPECT_OK(mailbox.address().send("first"));
   std::string message = "second";
@@ -75,7 +75,7 @@ MT_VIRTUAL_TEST(Mailbox, ASendThatGivesUpKeepsItsMessageAndNamesTheCause) {
   EXPECT_FAILS(mailbox.receive(1s), Errc::timed_out);
 }
 
-MT_VIRTUAL_TEST(Mailbox, CloseRefusesSendersButKeepsWhatIsInside) {
+VIRTUAL_TEST(Mailbox, CloseRefusesSendersButKeepsWhatIsInside) {
   mt::Mailbox<int> mailbox({.capacity = 1});
   EXPECT_OK(mailbox.address().send(1));
   auto waiting = start([&] { return mailbox.address().send(2); });
@@ -87,7 +87,7 @@ MT_VIRTUAL_TEST(Mailbox, CloseRefusesSendersButKeepsWhatIsInside) {
   EXPECT_FAILS(mailbox.receive(), Errc::closed);
 }
 
-MT_TEST(Mailbox, CloseWakesTheReceiverAndASecondReceiverIsRefused) {
+REAL_TEST(Mailbox, CloseWakesTheReceiverAndASecondReceiverIsRefused) {
   mt::Mailbox<int> mailbox;
   auto receiver = start([&] { return mailbox.receive(); });
   mt::yield();
@@ -106,7 +106,7 @@ TEST(Mailbox, ItsEndDestroysItsMessagesThoughAddressesRemain) {
   EXPECT_FAILS(address.send({}), Errc::closed);
 }
 
-MT_TEST(Mailbox, ABatchTakesWhatIsThereUpToItsBound) {
+REAL_TEST(Mailbox, ABatchTakesWhatIsThereUpToItsBound) {
   mt::Mailbox<int> mailbox;
   for (const int n : upto(5)) EXPECT_OK(mailbox.address().send(n));
   std::vector<int> batch;
@@ -116,7 +116,7 @@ MT_TEST(Mailbox, ABatchTakesWhatIsThereUpToItsBound) {
   EXPECT_FAILS(mailbox.receive_batch(batch, 3, 0s), Errc::timed_out);
 }
 
-MT_VIRTUAL_TEST(Mailbox, AWaitOnSeveralWakesForAnyAndTakesTurns) {
+VIRTUAL_TEST(Mailbox, AWaitOnSeveralWakesForAnyAndTakesTurns) {
   mt::Mailbox<int> numbers;
   mt::Mailbox<std::string> texts;
   const auto which = [&] { return mt::wait_for_mail({&numbers, &texts}, 10s); };
@@ -132,7 +132,7 @@ MT_VIRTUAL_TEST(Mailbox, AWaitOnSeveralWakesForAnyAndTakesTurns) {
   EXPECT_FAILS(numbers.try_receive(), Errc::closed);
 }
 
-MT_TEST(Mailbox, SendingYieldsOnlyInAFlood) {
+REAL_TEST(Mailbox, SendingYieldsOnlyInAFlood) {
   const mt::Mailbox<int> mailbox({.capacity = 100'000});
   const auto other = start([] {});
   int sent = 0;
@@ -140,7 +140,7 @@ MT_TEST(Mailbox, SendingYieldsOnlyInAFlood) {
   EXPECT_GT(sent, 1000);
 }
 
-MT_TEST(Mailbox, EndlessMailCannotOutlastTheDeadline) {
+REAL_TEST(Mailbox, EndlessMailCannotOutlastTheDeadline) {
   mt::Mailbox<int> mailbox;
   const mt::Deadline deadline = 5ms;
   mt::Result<int> received;

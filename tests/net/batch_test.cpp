@@ -16,7 +16,7 @@ void echo_side_by_side(std::vector<StreamPair>& pairs) {
 }  // namespace
 
 // Virtual time, so that a slow machine does not end rounds early.
-MT_VIRTUAL_TEST(Batch, ARoundsCallsShareASystemCall) {
+VIRTUAL_TEST(Batch, ARoundsCallsShareASystemCall) {
   if (!mt::io_stats().batching) GTEST_SKIP() << "io_uring is not in use";
   std::vector<StreamPair> pairs(300);
   const std::uint64_t plain_before = mt::io_stats().plain_calls;
@@ -26,13 +26,13 @@ MT_VIRTUAL_TEST(Batch, ARoundsCallsShareASystemCall) {
   EXPECT_LE(stats.batches + stats.plain_calls - plain_before, 60);
 }
 
-MT_TEST(Batch, ALoneCallerCallsDirectly) {
+REAL_TEST(Batch, ALoneCallerCallsDirectly) {
   std::vector<StreamPair> pairs(1);
   echo_side_by_side(pairs);
   EXPECT_EQ(mt::io_stats().batches, 0);
 }
 
-MT_TEST_WITH(Batch, CanBeSwitchedOff, .io_uring = false) {
+SCHEDULER_TEST(Batch, CanBeSwitchedOff, .io_uring = false) {
   std::vector<StreamPair> pairs(10);
   echo_side_by_side(pairs);
   EXPECT_EQ(mt::io_stats().batches, 0);
@@ -53,7 +53,7 @@ TEST(Batch, FallsBackWhereIoUringIsForbidden) {
   }
 }
 
-MT_VIRTUAL_TEST(Batch, AQueuedCallDiesWithItsSocket) {
+VIRTUAL_TEST(Batch, AQueuedCallDiesWithItsSocket) {
   if (!mt::io_stats().batching) GTEST_SKIP() << "io_uring is not in use";
   StreamPair pair;
   std::array<int, 2> successor{};

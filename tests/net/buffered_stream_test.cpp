@@ -35,7 +35,7 @@ std::uint64_t socket_calls() { return mt::io_stats().plain_calls + mt::io_stats(
 
 }  // namespace
 
-MT_TEST(BufferedStream, ARoundsWritesLeaveInOneSend) {
+REAL_TEST(BufferedStream, ARoundsWritesLeaveInOneSend) {
   Buffered near;
   const std::uint64_t before = socket_calls();
   near.stream.write(mt::Buffer("a"));
@@ -48,7 +48,7 @@ MT_TEST(BufferedStream, ARoundsWritesLeaveInOneSend) {
   EXPECT_EQ(read_text(near.pair.far), "abc");
 }
 
-MT_TEST(BufferedStream, PartialSendsKeepTheOrderOfLaterWrites) {
+REAL_TEST(BufferedStream, PartialSendsKeepTheOrderOfLaterWrites) {
   Buffered near({}, abstract_address());
   std::string written;
   std::string received;
@@ -64,7 +64,7 @@ MT_TEST(BufferedStream, PartialSendsKeepTheOrderOfLaterWrites) {
   EXPECT_EQ(near.stream.unsent(), 0);
 }
 
-MT_TEST(BufferedStream, ReadsOnlyWhenAskedAndCutsFrames) {
+REAL_TEST(BufferedStream, ReadsOnlyWhenAskedAndCutsFrames) {
   Buffered near("one\ntw");
   EXPECT_OK(near.pair.far.write_all("o\nth"));
   near.stream.write("turn");
@@ -79,7 +79,7 @@ MT_TEST(BufferedStream, ReadsOnlyWhenAskedAndCutsFrames) {
   EXPECT_EQ(near.stream.input(), "");
 }
 
-MT_TEST(BufferedStream, TheEndFollowsTheLastBytesAndLeavesWritingOpen) {
+REAL_TEST(BufferedStream, TheEndFollowsTheLastBytesAndLeavesWritingOpen) {
   Buffered near;
   EXPECT_OK(near.pair.far.write_all("last"));
   EXPECT_OK(near.pair.far.shutdown_write());
@@ -94,7 +94,7 @@ MT_TEST(BufferedStream, TheEndFollowsTheLastBytesAndLeavesWritingOpen) {
   EXPECT_EQ(near.inputs, 2);
 }
 
-MT_TEST(BufferedStream, AResetFailsAWaitingReadAndLaterWrites) {
+REAL_TEST(BufferedStream, AResetFailsAWaitingReadAndLaterWrites) {
   Buffered near;
   auto resetting = start([&] { reset(near.pair.far); });
   ASSERT_TRUE(near.read());
@@ -108,7 +108,7 @@ MT_TEST(BufferedStream, AResetFailsAWaitingReadAndLaterWrites) {
   EXPECT_EQ(near.stream.unsent(), unsent);
 }
 
-MT_TEST(BufferedStream, AResetFailsABlockedSend) {
+REAL_TEST(BufferedStream, AResetFailsABlockedSend) {
   Buffered near;
   near.stream.write(flood());
   ASSERT_TRUE(eventually([&] { return near.outputs > 0; }));
@@ -117,7 +117,7 @@ MT_TEST(BufferedStream, AResetFailsABlockedSend) {
   EXPECT_TRUE(eventually([&] { return static_cast<bool>(near.stream.write_error()); }));
 }
 
-MT_TEST(BufferedStream, ReleaseDropsQueuedCallsAndGivesAWorkingStream) {
+REAL_TEST(BufferedStream, ReleaseDropsQueuedCallsAndGivesAWorkingStream) {
   Buffered near;
   EXPECT_OK(near.pair.far.write_all("for the stream"));
   near.stream.read_more();
@@ -129,7 +129,7 @@ MT_TEST(BufferedStream, ReleaseDropsQueuedCallsAndGivesAWorkingStream) {
   EXPECT_EQ(near.inputs + near.outputs, 0);
 }
 
-MT_TEST(BufferedStream, DestroyingItWithCallsQueuedClosesTheStream) {
+REAL_TEST(BufferedStream, DestroyingItWithCallsQueuedClosesTheStream) {
   auto near = std::make_unique<Buffered>();
   mt::Stream far = std::move(near->pair.far);
   EXPECT_FAILS(mt::BufferedStream::open(mt::Stream(), *near), Errc::closed);
@@ -139,7 +139,7 @@ MT_TEST(BufferedStream, DestroyingItWithCallsQueuedClosesTheStream) {
   EXPECT_EQ(read_text(far), "");
 }
 
-MT_TEST(BufferedStream, APeerThatAlwaysHasMoreCannotStarveTimers) {
+REAL_TEST(BufferedStream, APeerThatAlwaysHasMoreCannotStarveTimers) {
   Buffered near({}, abstract_address());
   near.discards = true;
   EXPECT_OK(near.pair.far.write_all("x"));

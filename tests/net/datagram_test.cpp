@@ -1,6 +1,6 @@
 #include "support/peers.h"
 
-MT_TEST(DatagramSocket, KeepsBoundariesAndReportsTruncation) {
+REAL_TEST(DatagramSocket, KeepsBoundariesAndReportsTruncation) {
   mt::DatagramSocket sender = mt::bind_datagram(any_port()).value();
   mt::DatagramSocket receiver = mt::bind_datagram(any_port()).value();
   for (const char* text : {"", "too long", "four"}) EXPECT_OK(sender.send_to(receiver.local(), text));
@@ -11,7 +11,7 @@ MT_TEST(DatagramSocket, KeepsBoundariesAndReportsTruncation) {
   EXPECT_EQ(std::string_view(bytes.data(), 4), "four");
 }
 
-MT_TEST(DatagramSocket, ManySendAtOnceAndWaitForAFullUnixQueue) {
+REAL_TEST(DatagramSocket, ManySendAtOnceAndWaitForAFullUnixQueue) {
   mt::DatagramSocket sender = mt::bind_datagram(abstract_address()).value();
   mt::DatagramSocket receiver = mt::bind_datagram(abstract_address()).value();
   const mt::DeadlineScope budget(60s);

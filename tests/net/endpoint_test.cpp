@@ -52,7 +52,7 @@ TEST(Endpoint, WhateverParsesSurvivesARoundTrip) {
   }));
 }
 
-MT_TEST(Resolve, FindsLocalhostAndPassesLiteralsThrough) {
+REAL_TEST(Resolve, FindsLocalhostAndPassesLiteralsThrough) {
   EXPECT_THAT(mt::resolve("localhost:80").value(),
               testing::Contains(mt::Endpoint::parse("127.0.0.1:80").value()));
   EXPECT_THAT(mt::resolve("unix:@a").value(), ElementsAre(mt::Endpoint::parse("unix:@a").value()));
@@ -60,7 +60,7 @@ MT_TEST(Resolve, FindsLocalhostAndPassesLiteralsThrough) {
   EXPECT_FAILS(mt::resolve("localhost"), Errc::bad_address);
 }
 
-MT_TEST(Resolve, FailuresNameTheHost) {
+REAL_TEST(Resolve, FailuresNameTheHost) {
   EXPECT_EQ(outcome(mt::resolve("localhost:80", 0s)), "resolve localhost:80: Deadline passed");
   // No DNS query can hold a label this long, so none is sent.
   const auto unknown = mt::resolve(std::string(64, 'a') + ":80");

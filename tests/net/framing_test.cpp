@@ -118,7 +118,7 @@ TEST(Framing, RefusesWhatCouldNotBeReadBack) {
   EXPECT_THROW(mt::framing::custom(nullptr), mt::BadResult);
 }
 
-MT_TEST(FrameReader, ATimeoutLosesNothingAndTheEndKeepsTheRest) {
+REAL_TEST(FrameReader, ATimeoutLosesNothingAndTheEndKeepsTheRest) {
   StreamPair pair;
   mt::FrameReader reader(pair.far, mt::framing::line());
   EXPECT_OK(pair.near.write_all("hal"));
@@ -131,7 +131,7 @@ MT_TEST(FrameReader, ATimeoutLosesNothingAndTheEndKeepsTheRest) {
   EXPECT_EQ(reader.pending(), "rest");
 }
 
-MT_TEST(FrameReader, TakesAFrameOfExactlyTheLimit) {
+REAL_TEST(FrameReader, TakesAFrameOfExactlyTheLimit) {
   StreamPair pair;
   const mt::Buffer frame =
       mt::framing::u32_be().encode(flood().substr(0, mt::Framing::default_limit - 4)).value();

@@ -30,21 +30,21 @@ std::size_t drain(mt::Stream& stream, std::size_t wanted) {
 
 }  // namespace
 
-MT_TEST(Stream, WorksOverIpv4) { expect_a_conversation(any_port()); }
-MT_TEST(Stream, WorksOverUnix) { expect_a_conversation(abstract_address()); }
-MT_TEST(Stream, WorksOverIpv6) {
+REAL_TEST(Stream, WorksOverIpv4) { expect_a_conversation(any_port()); }
+REAL_TEST(Stream, WorksOverUnix) { expect_a_conversation(abstract_address()); }
+REAL_TEST(Stream, WorksOverIpv6) {
   if (!has_ipv6_loopback()) GTEST_SKIP() << "no IPv6 loopback";
   expect_a_conversation(mt::Endpoint::parse("[::1]:0").value());
 }
 
-MT_TEST(Stream, ARefusalNamesThePeer) {
+REAL_TEST(Stream, ARefusalNamesThePeer) {
   const ClosedPort port;
   EXPECT_EQ(outcome(mt::connect(port.address())),
             fmt::format("connect {}: Connection refused", port.address()));
   EXPECT_FAILS(mt::connect({}), Errc::bad_address);
 }
 
-MT_TEST(Stream, ClosingWakesEveryKindOfWaiter) {
+REAL_TEST(Stream, ClosingWakesEveryKindOfWaiter) {
   StreamPair pair;
   DeafListener deaf;
   mt::Listener listener = mt::listen(any_port()).value();
@@ -66,7 +66,7 @@ MT_TEST(Stream, ClosingWakesEveryKindOfWaiter) {
   EXPECT_FAILS(pair.near.write_all("x"), Errc::closed);
 }
 
-MT_TEST(Stream, AReaderAndABlockedWriterShareASocketButNotWithSeconds) {
+REAL_TEST(Stream, AReaderAndABlockedWriterShareASocketButNotWithSeconds) {
   StreamPair pair;
   auto reader = start([&] { return read_text(pair.near, 60s); });
   auto writer = start([&] { return pair.near.write_all(flood()); });
@@ -79,7 +79,7 @@ MT_TEST(Stream, AReaderAndABlockedWriterShareASocketButNotWithSeconds) {
   EXPECT_EQ(reader.join(), "done");
 }
 
-MT_TEST(Stream, AResetIsAnErrorAndNoSignal) {
+REAL_TEST(Stream, AResetIsAnErrorAndNoSignal) {
   StreamPair pair;
   auto writer = start([&] { return pair.near.write_all(flood()); });
   mt::sleep(5ms);
@@ -91,7 +91,7 @@ MT_TEST(Stream, AResetIsAnErrorAndNoSignal) {
   mt::exec_all_task(write, [&] { return other.near.write_all("so that the two are batched"); });
 }
 
-MT_TEST(Stream, DataAndTheDeadlineInOneRoundWakeOnce) {
+REAL_TEST(Stream, DataAndTheDeadlineInOneRoundWakeOnce) {
   StreamPair pair;
   auto reader = start([&] {
     EXPECT_THAT(read_text(pair.far, 0s), HasSubstr("Deadline passed"));
@@ -108,7 +108,7 @@ MT_TEST(Stream, DataAndTheDeadlineInOneRoundWakeOnce) {
   reader.join();
 }
 
-MT_TEST(Stream, ATimeoutOfZeroTriesOnce) {
+REAL_TEST(Stream, ATimeoutOfZeroTriesOnce) {
   StreamPair pair;
   for (int i = 0; i < 100; ++i) {
     EXPECT_OK(pair.near.write_all("x", 0s));
@@ -118,7 +118,7 @@ MT_TEST(Stream, ATimeoutOfZeroTriesOnce) {
   }
 }
 
-MT_TEST(Stream, AShortReadDoesNotHideTheEndOrUrgentData) {
+REAL_TEST(Stream, AShortReadDoesNotHideTheEndOrUrgentData) {
   StreamPair pair;
   EXPECT_THAT(read_text(pair.far, 0s), HasSubstr("Deadline passed"));
   EXPECT_EQ(::send(pair.near.fd(), "a!", 2, MSG_OOB), 2);
@@ -134,7 +134,7 @@ MT_TEST(Stream, AShortReadDoesNotHideTheEndOrUrgentData) {
   EXPECT_EQ(read_text(ending.far), "");
 }
 
-MT_TEST(Stream, BusyNeighboursStarveNeitherTimersNorSockets) {
+REAL_TEST(Stream, BusyNeighboursStarveNeitherTimersNorSockets) {
   const LineServer server;
   StreamPair firehose;
   ASSERT_OK(firehose.near.write_some(flood()));
@@ -153,7 +153,7 @@ MT_TEST(Stream, BusyNeighboursStarveNeitherTimersNorSockets) {
   }
 }
 
-MT_TEST(Stream, AnAlwaysReadableSocketCannotOutlastTheDeadline) {
+REAL_TEST(Stream, AnAlwaysReadableSocketCannotOutlastTheDeadline) {
   StreamPair pair;
   ASSERT_OK(pair.near.write_some(flood()));
   const mt::Deadline deadline = 10ms;
@@ -163,7 +163,7 @@ MT_TEST(Stream, AnAlwaysReadableSocketCannotOutlastTheDeadline) {
   EXPECT_FAILS(read, Errc::timed_out);
 }
 
-MT_TEST(Stream, BelongsToOneSchedulerUntilReleased) {
+REAL_TEST(Stream, BelongsToOneSchedulerUntilReleased) {
   StreamPair pair;
   const auto elsewhere = [](auto body) { std::thread([&] { mt::run(body); }).join(); };
   elsewhere([&] { EXPECT_FAILS(pair.near.write_all("x"), Errc::wrong_scheduler); });
@@ -179,7 +179,7 @@ TEST(Stream, MayOutliveItsSchedulerAndServeTheNext) {
   });
 }
 
-MT_TEST(Listener, AUnixConnectWaitsForRoomInTheBacklog) {
+REAL_TEST(Listener, AUnixConnectWaitsForRoomInTheBacklog) {
   mt::Listener listener = mt::listen(abstract_address(), {.backlog = 0}).value();
   const mt::Stream first = mt::connect(listener.local()).value();
   EXPECT_FAILS(mt::connect(listener.local(), 5ms), Errc::timed_out);

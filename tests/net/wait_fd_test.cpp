@@ -4,7 +4,7 @@
 
 #include "support/peers.h"
 
-MT_VIRTUAL_TEST(WaitFd, WakesEveryWaiterWhoseEventCame) {
+VIRTUAL_TEST(WaitFd, WakesEveryWaiterWhoseEventCame) {
   const mt::UniqueFd fd(::eventfd(0, 0));
   const auto readable = [&] { return mt::wait_readable(fd.get(), 2s); };
   EXPECT_FAILS(readable(), Errc::timed_out);
@@ -16,7 +16,7 @@ MT_VIRTUAL_TEST(WaitFd, WakesEveryWaiterWhoseEventCame) {
   EXPECT_OK(second);
 }
 
-MT_VIRTUAL_TEST(WaitFd, AReusedNumberOwesNothingToTheOldFile) {
+VIRTUAL_TEST(WaitFd, AReusedNumberOwesNothingToTheOldFile) {
   const mt::UniqueFd old_file(::eventfd(0, 0));
   const mt::UniqueFd new_file(::eventfd(0, 0));
   const mt::UniqueFd number(::dup(old_file.get()));
@@ -30,7 +30,7 @@ MT_VIRTUAL_TEST(WaitFd, AReusedNumberOwesNothingToTheOldFile) {
   EXPECT_OK(mt::wait_readable(number.get(), 1s));
 }
 
-MT_TEST(WaitFd, OddDescriptorsGetAnAnswerAtOnce) {
+REAL_TEST(WaitFd, OddDescriptorsGetAnAnswerAtOnce) {
   const mt::UniqueFd file(::memfd_create("file", 0));
   EXPECT_OK(mt::wait_readable(file.get()));
   EXPECT_FAILS(mt::wait_readable(-1), std::errc::bad_file_descriptor);

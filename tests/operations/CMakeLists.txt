@@ -11,7 +11,7 @@ target_compile_definitions(partial_plugin PRIVATE WITHOUT_PROCESS)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 mt_add_program(operations_tests ${sources})
-target_link_libraries(operations_tests PRIVATE server_support)
+target_link_libraries(operations_tests PRIVATE server_support nlohmann_json::nlohmann_json)
 target_compile_definitions(operations_tests PRIVATE
   AGGREGATOR="$<TARGET_FILE:aggregator>"
   ECHO_SERVER="$<TARGET_FILE:echo_server>"

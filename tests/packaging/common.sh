@@ -59,12 +59,13 @@ use_pkg_config_of() {
   export PKG_CONFIG_PATH
 }
 
-# check_programs shared|static: runs ./modern, ./classic and ./from_c, and checks how they are linked.
+# check_programs shared|static: runs ./modern, ./classic, ./from_c and ./with_kit, and checks how they are linked.
 check_programs() {
   local program linked
   [[ $(./modern) == 'hello from a micro-thread' ]] || fail "the C++20 program gave the wrong output"
   [[ $(./classic) == *'three -> THREE'* ]] || fail "the classic program gave the wrong output"
   [[ $(./from_c) == 'hello from C' ]] || fail "the C program gave the wrong output"
+  ./with_kit || fail "the test with the kit failed"
   for program in modern classic from_c; do
     linked=static
     if [[ $(ldd $program) == *libmt.so* ]]; then linked=shared; fi

@@ -15,6 +15,9 @@ read -a cflags <<<"$(pkg-config --cflags mt)" && read -a libs <<<"$(pkg-config -
 # shellcheck disable=SC2162
 read -a flags <<<"$(pkg-config --cflags --libs mt-hook)"
 cc -O2 -D_FORTIFY_SOURCE=2 "$SOURCE_DIR/tests/packaging/consumer/from_c.c" "${flags[@]}" -o from_c
+# shellcheck disable=SC2162
+read -a kit <<<"$(pkg-config --cflags --libs mt-testing gtest_main)"
+"$CXX" -std=c++20 "$SOURCE_DIR/tests/packaging/consumer/with_kit.cpp" "${kit[@]}" -o with_kit
 check_programs "$1"
 
 if [[ $1 == shared ]]; then

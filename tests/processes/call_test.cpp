@@ -1,6 +1,6 @@
 #include "processes/peers.h"
 
-MT_TEST(ProcessCall, MoreCallersThanSlotsEachGetTheirOwnReply) {
+REAL_TEST(ProcessCall, MoreCallersThanSlotsEachGetTheirOwnReply) {
   const auto mailbox = make_mailbox({.capacity = 2, .max_calls = 3});
   Peer peer([&] {
     auto receiver = mailbox.open_receiver().value();
@@ -17,14 +17,14 @@ MT_TEST(ProcessCall, MoreCallersThanSlotsEachGetTheirOwnReply) {
   EXPECT_TRUE(peer.passes());
 }
 
-MT_TEST(ProcessCall, ADroppedCallFails) {
+REAL_TEST(ProcessCall, ADroppedCallFails) {
   BothEnds ends;
   auto caller = start([&] { return ends.sender.call("drop me", 10s); });
   EXPECT_TRUE(ends.receiver.receive().value().wants_reply());
   EXPECT_FAILS(caller.join(), Errc::no_reply);
 }
 
-MT_TEST(ProcessCall, AnOversizedReplyNamesTheLimitAtBothEnds) {
+REAL_TEST(ProcessCall, AnOversizedReplyNamesTheLimitAtBothEnds) {
   BothEnds ends({.max_message = 4});
   auto caller = start([&] { return ends.sender.call("", 10s); });
   for (const mt::Error& error :
@@ -34,7 +34,7 @@ MT_TEST(ProcessCall, AnOversizedReplyNamesTheLimitAtBothEnds) {
   }
 }
 
-MT_TEST(ProcessCall, TheCallersDeadlineTravels) {
+REAL_TEST(ProcessCall, TheCallersDeadlineTravels) {
   const auto mailbox = make_mailbox();
   const mt::Deadline deadline = 20s;
   Peer peer([&] {
@@ -52,7 +52,7 @@ MT_TEST(ProcessCall, TheCallersDeadlineTravels) {
   EXPECT_TRUE(peer.passes());
 }
 
-MT_VIRTUAL_TEST(ProcessCall, ALateReplyNeverReachesALaterCall) {
+VIRTUAL_TEST(ProcessCall, ALateReplyNeverReachesALaterCall) {
   BothEnds ends({.max_calls = 1});
   auto first = start([&] { return ends.sender.call("first", 1s); });
   auto late = ends.receiver.receive().value();
@@ -67,7 +67,7 @@ MT_VIRTUAL_TEST(ProcessCall, ALateReplyNeverReachesALaterCall) {
   EXPECT_EQ(second.join(), "right");
 }
 
-MT_TEST(ProcessCall, CallersThatGiveUpAtAnyInstantGetNoWrongReply) {
+REAL_TEST(ProcessCall, CallersThatGiveUpAtAnyInstantGetNoWrongReply) {
   const auto mailbox = make_mailbox({.capacity = 4, .max_calls = 2});
   Peer peer([&] {
     auto receiver = mailbox.open_receiver().value();

@@ -2,7 +2,7 @@
 
 #include "processes/peers.h"
 
-MT_TEST(ProcessDeath, AWriterKilledInMidMessageTearsNothing) {
+REAL_TEST(ProcessDeath, AWriterKilledInMidMessageTearsNothing) {
   BothEnds ends({.max_senders = 2});
   EXPECT_TRUE(Peer([&] {
                 const auto sender = ends.mailbox.open_sender().value();
@@ -17,7 +17,7 @@ MT_TEST(ProcessDeath, AWriterKilledInMidMessageTearsNothing) {
   EXPECT_EQ(next_text(ends.receiver), "successor");
 }
 
-MT_TEST(ProcessDeath, ACloseWaitsForAWriterInMidMessageOnlyWhileItLives) {
+REAL_TEST(ProcessDeath, ACloseWaitsForAWriterInMidMessageOnlyWhileItLives) {
   BothEnds ends;
   Peer writer([&] { EXPECT_OK(ends.mailbox.open_sender().value().send(bytes_that_raise<SIGSTOP>())); });
   ASSERT_TRUE(eventually([&] { return ::waitpid(writer.pid(), nullptr, WUNTRACED | WNOHANG) > 0; }));
@@ -28,7 +28,7 @@ MT_TEST(ProcessDeath, ACloseWaitsForAWriterInMidMessageOnlyWhileItLives) {
   EXPECT_FAILS(last.join(), Errc::closed);
 }
 
-MT_TEST(ProcessDeath, WritersKilledAtRandomInstantsTearNothing) {
+REAL_TEST(ProcessDeath, WritersKilledAtRandomInstantsTearNothing) {
   BothEnds ends({.capacity = 8, .ring_bytes = 100000, .max_senders = 2});
   const auto numbered = [](std::size_t number) {
     return std::string(1 + number * 7919 % 60000, static_cast<char>(number));
@@ -51,7 +51,7 @@ MT_TEST(ProcessDeath, WritersKilledAtRandomInstantsTearNothing) {
   }
 }
 
-MT_TEST(ProcessDeath, ADeadReceiverFailsItsCallsAndLeavesTheMessagesToItsSuccessor) {
+REAL_TEST(ProcessDeath, ADeadReceiverFailsItsCallsAndLeavesTheMessagesToItsSuccessor) {
   const auto mailbox = make_mailbox();
   Peer doomed([&] {
     auto receiver = mailbox.open_receiver().value();
@@ -76,7 +76,7 @@ MT_TEST(ProcessDeath, ADeadReceiverFailsItsCallsAndLeavesTheMessagesToItsSuccess
   EXPECT_EQ(reply_to(sender, "again"), "again");
 }
 
-MT_TEST(ProcessDeath, ADeadReceiverFailsACallThatWaitsBehindAPlainSend) {
+REAL_TEST(ProcessDeath, ADeadReceiverFailsACallThatWaitsBehindAPlainSend) {
   const auto mailbox = make_mailbox({.capacity = 1});
   Peer doomed([&] {
     auto receiver = mailbox.open_receiver().value();
@@ -94,7 +94,7 @@ MT_TEST(ProcessDeath, ADeadReceiverFailsACallThatWaitsBehindAPlainSend) {
   EXPECT_FALSE(plain.done());
 }
 
-MT_TEST(ProcessDeath, AReceiverKilledInMidReplyTearsNothingAndFreesTheSlot) {
+REAL_TEST(ProcessDeath, AReceiverKilledInMidReplyTearsNothingAndFreesTheSlot) {
   const auto mailbox = make_mailbox({.max_calls = 1});
   Peer doomed([&] {
     EXPECT_OK(mailbox.open_receiver().value().receive().value().reply(bytes_that_raise<SIGKILL>()));
@@ -107,7 +107,7 @@ MT_TEST(ProcessDeath, AReceiverKilledInMidReplyTearsNothingAndFreesTheSlot) {
   EXPECT_EQ(reply_to(sender, "again"), "again");
 }
 
-MT_TEST(ProcessDeath, TheReplyToADeadCallerDoesNotReachItsSuccessor) {
+REAL_TEST(ProcessDeath, TheReplyToADeadCallerDoesNotReachItsSuccessor) {
   const auto mailbox = make_mailbox({.max_senders = 1, .max_calls = 1});
   Peer doomed([&] { EXPECT_OK(mailbox.open_sender().value().call("old")); });
   auto receiver = mailbox.open_receiver().value();

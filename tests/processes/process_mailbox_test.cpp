@@ -2,7 +2,7 @@
 
 #include "processes/peers.h"
 
-MT_TEST(ProcessMailbox, CarriesEverySizeAroundASmallRingInEachSendersOrder) {
+REAL_TEST(ProcessMailbox, CarriesEverySizeAroundASmallRingInEachSendersOrder) {
   constexpr std::size_t longest = 300;
   const auto mailbox = make_mailbox({.capacity = 5, .ring_bytes = longest + 33, .max_message = longest + 1});
   const auto messages_of = [](char sender) {
@@ -28,7 +28,7 @@ MT_TEST(ProcessMailbox, CarriesEverySizeAroundASmallRingInEachSendersOrder) {
   for (Peer& peer : peers) EXPECT_TRUE(peer.passes());
 }
 
-MT_TEST(ProcessMailbox, TrySendIsRefusedWhenFullByCountAndStatsTellIt) {
+REAL_TEST(ProcessMailbox, TrySendIsRefusedWhenFullByCountAndStatsTellIt) {
   BothEnds ends({.capacity = 2});
   EXPECT_OK(ends.sender.try_send(""));
   EXPECT_OK(ends.sender.try_send("b"));
@@ -40,7 +40,7 @@ MT_TEST(ProcessMailbox, TrySendIsRefusedWhenFullByCountAndStatsTellIt) {
   EXPECT_OK(ends.sender.try_send("c"));
 }
 
-MT_TEST(ProcessMailbox, TrySendIsRefusedWhenFullByBytes) {
+REAL_TEST(ProcessMailbox, TrySendIsRefusedWhenFullByBytes) {
   BothEnds ends({.ring_bytes = 100, .max_message = 68});
   EXPECT_OK(ends.sender.try_send(pattern(30, 1)));
   EXPECT_FAILS(ends.sender.try_send(pattern(7, 2)), Errc::full);
@@ -50,7 +50,7 @@ MT_TEST(ProcessMailbox, TrySendIsRefusedWhenFullByBytes) {
   EXPECT_FAILS(ends.receiver.try_receive(), Errc::empty);
 }
 
-MT_VIRTUAL_TEST(ProcessMailbox, SendsParkInOrderUntilRoomOrTheirDeadline) {
+VIRTUAL_TEST(ProcessMailbox, SendsParkInOrderUntilRoomOrTheirDeadline) {
   BothEnds ends({.capacity = 1});
   EXPECT_OK(ends.sender.send("a"));
   auto second = start([&] { EXPECT_OK(ends.sender.send("b")); });
@@ -63,7 +63,7 @@ MT_VIRTUAL_TEST(ProcessMailbox, SendsParkInOrderUntilRoomOrTheirDeadline) {
   EXPECT_FAILS(ends.receiver.receive(1s), Errc::timed_out);
 }
 
-MT_TEST(ProcessMailbox, PlainThreadsSendAndCall) {
+REAL_TEST(ProcessMailbox, PlainThreadsSendAndCall) {
   BothEnds ends({.capacity = 2, .max_calls = 2});
   const auto echo = start([&] { echo_calls(ends.receiver); });
   std::atomic<int> finished = 0;
@@ -81,7 +81,7 @@ MT_TEST(ProcessMailbox, PlainThreadsSendAndCall) {
   EXPECT_TRUE(eventually([&] { return finished == 3; }));
 }
 
-MT_TEST(ProcessMailbox, AnIdleReceiverIsWokenByEachLoneMessage) {
+REAL_TEST(ProcessMailbox, AnIdleReceiverIsWokenByEachLoneMessage) {
   const auto there = make_mailbox();
   const auto back = make_mailbox();
   Peer peer([&] {
@@ -101,7 +101,7 @@ MT_TEST(ProcessMailbox, AnIdleReceiverIsWokenByEachLoneMessage) {
   EXPECT_TRUE(peer.passes());
 }
 
-MT_TEST(ProcessMailbox, AnOversizedMessageNamesTheLimit) {
+REAL_TEST(ProcessMailbox, AnOversizedMessageNamesTheLimit) {
   const BothEnds ends({.max_message = 4});
   for (const mt::Error& error : {ends.sender.try_send("12345").error(), ends.sender.send("12345").error(),
                                  ends.sender.call("12345").error()}) {
@@ -111,7 +111,7 @@ MT_TEST(ProcessMailbox, AnOversizedMessageNamesTheLimit) {
   }
 }
 
-MT_TEST(ProcessMailbox, CloseRefusesWaitingAndLaterSendsButKeepsWhatIsInside) {
+REAL_TEST(ProcessMailbox, CloseRefusesWaitingAndLaterSendsButKeepsWhatIsInside) {
   BothEnds ends({.capacity = 1});
   EXPECT_OK(ends.sender.send("inside"));
   auto waiting = start([&] { return ends.sender.send("waiting", 10s); });
@@ -123,7 +123,7 @@ MT_TEST(ProcessMailbox, CloseRefusesWaitingAndLaterSendsButKeepsWhatIsInside) {
   EXPECT_FAILS(ends.receiver.receive(), Errc::closed);
 }
 
-MT_TEST(ProcessMailbox, AServicePostsPastAFullRingInOrder) {
+REAL_TEST(ProcessMailbox, AServicePostsPastAFullRingInOrder) {
   BothEnds ends({.capacity = 1});
   const auto services = mt::Services::start({.workers = {.count = 1}}).value();
   const auto service = services
@@ -137,7 +137,7 @@ MT_TEST(ProcessMailbox, AServicePostsPastAFullRingInOrder) {
   for (const int number : upto(20)) EXPECT_EQ(next_text(ends.receiver), std::to_string(number));
 }
 
-MT_TEST(ProcessMailbox, LeavesNoFileAndNoDescriptor) {
+REAL_TEST(ProcessMailbox, LeavesNoFileAndNoDescriptor) {
   const std::size_t descriptors = open_descriptors();
   {
     const BothEnds ends;

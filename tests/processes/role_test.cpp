@@ -1,6 +1,6 @@
 #include "processes/peers.h"
 
-MT_TEST(ProcessRole, ASecondLiveReceiverIsRefused) {
+REAL_TEST(ProcessRole, ASecondLiveReceiverIsRefused) {
   const BothEnds ends;
   const auto expect_refusal = [&] { EXPECT_FAILS(ends.mailbox.open_receiver(), Errc::busy); };
   expect_refusal();
@@ -8,7 +8,7 @@ MT_TEST(ProcessRole, ASecondLiveReceiverIsRefused) {
   EXPECT_TRUE(Peer(expect_refusal).passes());  // The first child's end did not free the role.
 }
 
-MT_TEST(ProcessRole, AnUnansweredCallKeepsTheReceiversRole) {
+REAL_TEST(ProcessRole, AnUnansweredCallKeepsTheReceiversRole) {
   const auto mailbox = make_mailbox();
   const auto sender = mailbox.open_sender().value();
   auto caller = start([&] { return reply_to(sender, "question"); });
@@ -19,7 +19,7 @@ MT_TEST(ProcessRole, AnUnansweredCallKeepsTheReceiversRole) {
   EXPECT_EQ(caller.join(), "answer");
 }
 
-MT_TEST(ProcessRole, ASendersPlaceIsFreeAsSoonAsItIsDestroyed) {
+REAL_TEST(ProcessRole, ASendersPlaceIsFreeAsSoonAsItIsDestroyed) {
   const auto mailbox = make_mailbox({.max_senders = 1});
   auto receiver = mailbox.open_receiver().value();
   const auto echo = start([&] { echo_calls(receiver); });
@@ -46,7 +46,7 @@ TEST(ProcessRole, ASendersPlaceIsFreeOnceItsSchedulerEnds) {
   });
 }
 
-MT_TEST(ProcessRole, TheCallsOfADestroyedSenderFailAndLeaveItsSuccessorsAlone) {
+REAL_TEST(ProcessRole, TheCallsOfADestroyedSenderFailAndLeaveItsSuccessorsAlone) {
   const auto mailbox = make_mailbox({.max_senders = 1, .max_calls = 1});
   auto receiver = mailbox.open_receiver().value();
   std::optional<mt::ProcessSender> sender = mailbox.open_sender().value();
@@ -63,7 +63,7 @@ MT_TEST(ProcessRole, TheCallsOfADestroyedSenderFailAndLeaveItsSuccessorsAlone) {
   EXPECT_FAILS(queued.join(), Errc::closed);
 }
 
-MT_TEST(ProcessRole, InheritedRolesFailInAChildAndStayTheParents) {
+REAL_TEST(ProcessRole, InheritedRolesFailInAChildAndStayTheParents) {
   std::optional<BothEnds> ends(std::in_place);
   EXPECT_TRUE(Peer([&] {
                 EXPECT_FAILS(ends->sender.try_send("x"), Errc::forked);

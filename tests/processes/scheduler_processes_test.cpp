@@ -56,7 +56,7 @@ void exercise_exit_codes_and_restart() {
 
 TEST(SchedulerProcesses, WaitsRestartsAndDrainsFromAPlainThread) { exercise_exit_codes_and_restart(); }
 
-MT_TEST(SchedulerProcesses, WaitsRestartsAndDrainsFromAMicroThread) {
+REAL_TEST(SchedulerProcesses, WaitsRestartsAndDrainsFromAMicroThread) {
   start(exercise_exit_codes_and_restart).join();
 }
 
@@ -77,7 +77,7 @@ TEST(SchedulerProcesses, RefusesACpuThatIsNotAllowed) {
               testing::AllOf(HasSubstr(fmt::format("pin to CPU {}", other)), HasSubstr("may not use it")));
 }
 
-MT_TEST(SchedulerProcesses, StopCancelsABodyThatDoesNotDrain) {
+REAL_TEST(SchedulerProcesses, StopCancelsABodyThatDoesNotDrain) {
   auto processes =
       SchedulerProcesses::start([](ChildContext&) { return hang().failed_with(Errc::cancelled) ? 7 : 8; },
                                 {.count = 1})
@@ -86,7 +86,7 @@ MT_TEST(SchedulerProcesses, StopCancelsABodyThatDoesNotDrain) {
   EXPECT_EQ(processes.wait(0).value().exit_code, 7);
 }
 
-MT_TEST(SchedulerProcesses, StopKillsAStuckChild) {
+REAL_TEST(SchedulerProcesses, StopKillsAStuckChild) {
   auto processes = SchedulerProcesses::start([](ChildContext&) { return block_the_thread(); },
                                              {.count = 1, .scheduler = {.stop_timeout = 10ms}})
                        .value();
@@ -94,7 +94,7 @@ MT_TEST(SchedulerProcesses, StopKillsAStuckChild) {
   EXPECT_EQ(processes.wait(0).value().signal, SIGKILL);
 }
 
-MT_TEST(SchedulerProcesses, DestructionReapsTheChildren) {
+REAL_TEST(SchedulerProcesses, DestructionReapsTheChildren) {
   const pid_t pid = Peer([] { (void)hang(); }).pid();
   EXPECT_EQ(::waitpid(pid, nullptr, WNOHANG), -1);
 }

@@ -42,11 +42,11 @@ void* operator new(std::size_t size) {
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
 
-MT_TEST(Allocations, AreCounted) {
+REAL_TEST(Allocations, AreCounted) {
   EXPECT_EQ(allocations_of([] { ::operator delete(::operator new(1)); }), 100);
 }
 
-MT_TEST(Allocations, NoneInASwitchASpawnASleepOrAnError) {
+REAL_TEST(Allocations, NoneInASwitchASpawnASleepOrAnError) {
   const auto spinner = start([] {
     while (mt::check_interrupted()) mt::yield();
   });
@@ -62,7 +62,7 @@ MT_TEST(Allocations, NoneInASwitchASpawnASleepOrAnError) {
   EXPECT_EQ(allocations_of([&] { (void)pair.far.read_some(byte, 0s).error(); }), 0);
 }
 
-MT_TEST(Allocations, NoneInAPooledTcpCall) {
+REAL_TEST(Allocations, NoneInAPooledTcpCall) {
   against<LineServer>([](const mt::Endpoint& peer) {
     EXPECT_EQ(allocations_of([&] { mt::tcp_sendrcv(peer, "hi\n", mt::framing::line(), 60s).value(); }), 0);
     sockaddr_in to = *reinterpret_cast<const sockaddr_in*>(peer.data());
@@ -77,7 +77,7 @@ MT_TEST(Allocations, NoneInAPooledTcpCall) {
   });
 }
 
-MT_TEST(Allocations, NoneInAMatchedUdpCall) {
+REAL_TEST(Allocations, NoneInAMatchedUdpCall) {
   against<DatagramServer>([](const mt::Endpoint& peer) {
     EXPECT_EQ(allocations_of(
                   [&] { mt::udp_sendrcv(peer, "hi", [](std::string_view) { return true; }, 60s).value(); }),
@@ -86,7 +86,7 @@ MT_TEST(Allocations, NoneInAMatchedUdpCall) {
 }
 
 // On virtual time, as a call that is slower than any before it may widen the histogram.
-MT_VIRTUAL_TEST(Allocations, NoneInABackendCallOnAStream) {
+VIRTUAL_TEST(Allocations, NoneInABackendCallOnAStream) {
   mt::Listener listener = mt::listen(abstract_address()).value();
   const auto echo = start([&] {
     std::array<char, 100> bytes{};
@@ -99,7 +99,7 @@ MT_VIRTUAL_TEST(Allocations, NoneInABackendCallOnAStream) {
   expect_none_in_a_backend_call(text::by_order(), listener.local());
 }
 
-MT_VIRTUAL_TEST(Allocations, NoneInABackendCallByDatagram) {
+VIRTUAL_TEST(Allocations, NoneInABackendCallByDatagram) {
   mt::DatagramSocket socket = mt::bind_datagram(abstract_address()).value();
   const auto echo = start([&] {
     std::array<char, 100> bytes{};

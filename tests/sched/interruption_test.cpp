@@ -3,7 +3,7 @@
 #include "support/process.h"
 #include "support/test.h"
 
-MT_VIRTUAL_TEST(DeadlineScope, BindsWaitsAndOnlyTightens) {
+VIRTUAL_TEST(DeadlineScope, BindsWaitsAndOnlyTightens) {
   const Stopwatch watch;
   {
     const mt::DeadlineScope outer(3s);
@@ -21,7 +21,7 @@ MT_VIRTUAL_TEST(DeadlineScope, BindsWaitsAndOnlyTightens) {
   EXPECT_TRUE(mt::current_deadline().is_never());
 }
 
-MT_VIRTUAL_TEST(DeadlineScope, OnlyJoinedChildrenInheritIt) {
+VIRTUAL_TEST(DeadlineScope, OnlyJoinedChildrenInheritIt) {
   const mt::DeadlineScope budget(1s);
   std::vector<bool> unbound;
   const auto note = [&] { unbound.push_back(mt::current_deadline().is_never()); };
@@ -32,7 +32,7 @@ MT_VIRTUAL_TEST(DeadlineScope, OnlyJoinedChildrenInheritIt) {
   EXPECT_THAT(unbound, ElementsAre(false, true, true));
 }
 
-MT_VIRTUAL_TEST(Cancel, IsStickyInsideCatchAndDestructorsRunOnce) {
+VIRTUAL_TEST(Cancel, IsStickyInsideCatchAndDestructorsRunOnce) {
   int destroyed = 0;
   auto task = start([&] {
     const std::shared_ptr<void> counter(nullptr, [&](void*) { ++destroyed; });
@@ -54,7 +54,7 @@ MT_VIRTUAL_TEST(Cancel, IsStickyInsideCatchAndDestructorsRunOnce) {
   EXPECT_EQ(destroyed, 1);
 }
 
-MT_TEST(Cancel, ReachesATreeDeeperThanAStack) {
+REAL_TEST(Cancel, ReachesATreeDeeperThanAStack) {
   const std::function<mt::Result<void>(int)> descend = [&](int left) {
     return left == 0 ? hang() : start([&] { return descend(left - 1); }).join();
   };
@@ -65,13 +65,13 @@ MT_TEST(Cancel, ReachesATreeDeeperThanAStack) {
   EXPECT_FAILS(top.join(), Errc::cancelled);
 }
 
-MT_TEST(Cancel, ReachesChildrenSpawnedAfterIt) {
+REAL_TEST(Cancel, ReachesChildrenSpawnedAfterIt) {
   auto task = start([] { return start(hang).join(); });
   task.cancel();
   EXPECT_FAILS(task.join(), Errc::cancelled);
 }
 
-MT_VIRTUAL_TEST(Cancel, DoesNotUndoAnEarlierWakeUp) {
+VIRTUAL_TEST(Cancel, DoesNotUndoAnEarlierWakeUp) {
   mt::Event event;
   auto task = start([&] { return event.wait(); });
   mt::yield();
@@ -80,7 +80,7 @@ MT_VIRTUAL_TEST(Cancel, DoesNotUndoAnEarlierWakeUp) {
   EXPECT_OK(task.join());
 }
 
-MT_VIRTUAL_TEST(Shield, HoldsBackCancelAndDeadline) {
+VIRTUAL_TEST(Shield, HoldsBackCancelAndDeadline) {
   const mt::DeadlineScope budget(1s);
   auto task = start([] {
     auto earlier_child = start(hang);
@@ -99,7 +99,7 @@ MT_VIRTUAL_TEST(Shield, HoldsBackCancelAndDeadline) {
   task.join();
 }
 
-MT_VIRTUAL_TEST(Shield, ItsEndCancelsTheChildrenThatItCovered) {
+VIRTUAL_TEST(Shield, ItsEndCancelsTheChildrenThatItCovered) {
   auto task = start([] {
     mt::Task<mt::Result<void>> child;
     {
@@ -113,7 +113,7 @@ MT_VIRTUAL_TEST(Shield, ItsEndCancelsTheChildrenThatItCovered) {
   EXPECT_FAILS(task.join(), Errc::cancelled);
 }
 
-MT_VIRTUAL_TEST(Cancel, ReachesATaskThroughWhoeverJoinsIt) {
+VIRTUAL_TEST(Cancel, ReachesATaskThroughWhoeverJoinsIt) {
   for (const bool before_the_join : {false, true}) {
     auto not_its_child = start(hang);
     auto joiner = start([&] { return not_its_child.join(); });

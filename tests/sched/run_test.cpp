@@ -12,7 +12,7 @@ TEST(Run, ReturnsTheBodysValueOrException) {
   EXPECT_FALSE(mt::in_micro_thread());
 }
 
-MT_TEST(Run, RefusesToNest) {
+REAL_TEST(Run, RefusesToNest) {
   EXPECT_THAT([] { mt::run([] {}); },
               testing::ThrowsMessage<mt::BadResult>(HasSubstr("this thread has one")));
 }
@@ -93,7 +93,7 @@ TEST(Run, EachThreadHasItsOwnScheduler) {
   }
 }
 
-MT_TEST(Run, AnIdleSchedulerDoesNotPoll) {
+REAL_TEST(Run, AnIdleSchedulerDoesNotPoll) {
   const StreamPair idle;
   const auto parked = start(hang);
   mt::sleep(1ms);
@@ -112,7 +112,7 @@ TEST(Run, NoDescriptorsIsAClearError) {
   }));
 }
 
-MT_TEST(Fork, TheChildFailsClearlyAndTheParentIsUnharmed) {
+REAL_TEST(Fork, TheChildFailsClearlyAndTheParentIsUnharmed) {
   StreamPair pair;
   auto reader = start([&] { return read_text(pair.far); });
   mt::yield();
@@ -128,7 +128,7 @@ MT_TEST(Fork, TheChildFailsClearlyAndTheParentIsUnharmed) {
   EXPECT_EQ(reader.join(), "from the parent");
 }
 
-MT_TEST(Fork, TheChildMayStartItsOwnScheduler) {
+REAL_TEST(Fork, TheChildMayStartItsOwnScheduler) {
   const auto fork_from_a_child = [] {
     return passes_in_child([] {
       mt::run([] {

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-MT_TEST(Task, ChildrenAreQueuedAndRunInOrder) {
+REAL_TEST(Task, ChildrenAreQueuedAndRunInOrder) {
   std::string order;
   const auto twice = [&](char name) {
     return start([&order, name] {
@@ -17,19 +17,19 @@ MT_TEST(Task, ChildrenAreQueuedAndRunInOrder) {
   EXPECT_TRUE(a.done());
 }
 
-MT_TEST(Task, JoinGivesTheValueOrRethrows) {
+REAL_TEST(Task, JoinGivesTheValueOrRethrows) {
   EXPECT_EQ(*start([owned = std::make_unique<int>(7)]() mutable { return std::move(owned); }).join(), 7);
   EXPECT_THROW(start([] { throw std::range_error("x"); }).join(), std::range_error);
 }
 
-MT_TEST(Task, HasItsName) {
+REAL_TEST(Task, HasItsName) {
   EXPECT_EQ(mt::current_name(), "main");
   const auto name = [] { return std::string(mt::current_name()); };
   EXPECT_EQ(start(name, {.name = std::string(100, 'n')}).join(), std::string(31, 'n'));
   EXPECT_EQ(start(name).join(), "");
 }
 
-MT_TEST(Task, DroppingTheHandleCancelsAndJoins) {
+REAL_TEST(Task, DroppingTheHandleCancelsAndJoins) {
   std::string end;
   {
     const auto task = start([&] { end = outcome(hang()); });
@@ -37,26 +37,26 @@ MT_TEST(Task, DroppingTheHandleCancelsAndJoins) {
   EXPECT_EQ(end, "sleep: Cancelled");
 }
 
-MT_TEST(Task, AnExceptionThatNobodyJoinsIsLogged) {
+REAL_TEST(Task, AnExceptionThatNobodyJoinsIsLogged) {
   (void)start([] { throw std::range_error("lost\nline"); });
   EXPECT_THAT(CapturedLog::take(), HasSubstr("never joined threw: lost\\x0aline"));
 }
 
-MT_VIRTUAL_TEST(Task, WaitGivesUpAndLeavesTheChildAlone) {
+VIRTUAL_TEST(Task, WaitGivesUpAndLeavesTheChildAlone) {
   auto task = start([] { return mt::sleep(2s); });
   EXPECT_FAILS(task.wait(1s), Errc::timed_out);
   EXPECT_OK(task.wait());
   EXPECT_OK(task.join());
 }
 
-MT_VIRTUAL_TEST(Task, MayOutliveItsParent) {
+VIRTUAL_TEST(Task, MayOutliveItsParent) {
   auto grandchild = start([] { return start([] { return mt::sleep(1s); }); }).join();
   auto unrelated = start(hang);  // It reuses the parent's record.
   unrelated.cancel();
   EXPECT_OK(grandchild.join());
 }
 
-MT_TEST(Task, CapturesAreReleasedWhenTheChildEnds) {
+REAL_TEST(Task, CapturesAreReleasedWhenTheChildEnds) {
   const auto shared = std::make_shared<int>();
   auto task = start([shared] {});
   EXPECT_OK(task.wait());

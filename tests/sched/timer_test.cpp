@@ -3,7 +3,7 @@
 #include "support/process.h"
 #include "support/test.h"
 
-MT_VIRTUAL_TEST(Sleep, NoLengthIsClampedWrappedOrEarly) {
+VIRTUAL_TEST(Sleep, NoLengthIsClampedWrappedOrEarly) {
   auto maximum = start([] { return mt::sleep(std::chrono::milliseconds::max()); });
   auto for_ever = start(hang);
   for (const mt::Duration length :
@@ -16,7 +16,7 @@ MT_VIRTUAL_TEST(Sleep, NoLengthIsClampedWrappedOrEarly) {
   EXPECT_FALSE(for_ever.done());
 }
 
-MT_TEST(Sleep, IsNeverEarlyOnTheRealClock) {
+REAL_TEST(Sleep, IsNeverEarlyOnTheRealClock) {
   mt::exec_all_task(upto(200), [](int i) {
     const auto end = std::chrono::steady_clock::now() + i * 37us;
     EXPECT_OK(mt::sleep_until(end));
@@ -24,7 +24,7 @@ MT_TEST(Sleep, IsNeverEarlyOnTheRealClock) {
   });
 }
 
-MT_VIRTUAL_TEST(Timer, ThousandsFireInOrderAndOnTimeUnlessCancelled) {
+VIRTUAL_TEST(Timer, ThousandsFireInOrderAndOnTimeUnlessCancelled) {
   std::mt19937 random(7);  // NOLINT(cert-msc51-cpp): seeded on purpose
   const Stopwatch watch;
   std::vector<mt::Duration> fired;
@@ -43,7 +43,7 @@ MT_VIRTUAL_TEST(Timer, ThousandsFireInOrderAndOnTimeUnlessCancelled) {
   EXPECT_EQ(fired, expected);
 }
 
-MT_VIRTUAL_TEST(Timer, PeriodicCallsNeitherDriftNorOverlap) {
+VIRTUAL_TEST(Timer, PeriodicCallsNeitherDriftNorOverlap) {
   const Stopwatch watch;
   std::vector<mt::Duration> starts;
   const mt::Timer timer = mt::every(10s, [&] {
@@ -54,7 +54,7 @@ MT_VIRTUAL_TEST(Timer, PeriodicCallsNeitherDriftNorOverlap) {
   EXPECT_THAT(starts, ElementsAre(10s, 20s, 50s, 60s));
 }
 
-MT_VIRTUAL_TEST(Timer, ACancelAfterItFellDueStillPreventsTheCall) {
+VIRTUAL_TEST(Timer, ACancelAfterItFellDueStillPreventsTheCall) {
   mt::Timer second;
   const mt::Timer first = mt::after(1s, [&] { second.cancel(); }).value();
   second = mt::after(1s, [] { ADD_FAILURE(); }).value();
@@ -63,7 +63,7 @@ MT_VIRTUAL_TEST(Timer, ACancelAfterItFellDueStillPreventsTheCall) {
   EXPECT_FALSE(second.active());
 }
 
-MT_VIRTUAL_TEST(Timer, ACallbackMayReplaceItsOwnTimer) {
+VIRTUAL_TEST(Timer, ACallbackMayReplaceItsOwnTimer) {
   int calls = 0;
   mt::Timer timer;
   timer = mt::every(1s, [&] {
@@ -75,14 +75,14 @@ MT_VIRTUAL_TEST(Timer, ACallbackMayReplaceItsOwnTimer) {
   EXPECT_EQ(mt::scheduler_stats().micro_threads, 0);
 }
 
-MT_VIRTUAL_TEST(Timer, ACallbacksChildMayDestroyTheTimer) {
+VIRTUAL_TEST(Timer, ACallbacksChildMayDestroyTheTimer) {
   mt::Timer timer;
   timer = mt::every(1s, [&] { mt::exec_all_task([&] { timer = {}; }); }).value();
   mt::sleep(1min);
   EXPECT_EQ(mt::scheduler_stats().micro_threads, 0);
 }
 
-MT_TEST(Timer, APeriodOfZeroIsRefused) {
+REAL_TEST(Timer, APeriodOfZeroIsRefused) {
   EXPECT_THAT(outcome(mt::every(0s, [] {})), HasSubstr("must be positive"));
 }
 

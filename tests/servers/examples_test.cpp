@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "eventually.h"
+#include "folder.h"
 #include "protocols/resp.h"
 #include "server_kinds.h"
 
@@ -46,6 +47,14 @@ TEST(Examples, TheFrameLoopOverlapsItsHeavyServicesAndShowsTheTimesOfAllNine) {
   EXPECT_THAT(output, HasSubstr("All 9 services finished each of 100 frames"));
   EXPECT_THAT(output, ContainsRegex("side by side in [1-9][0-9]* frames"));
   EXPECT_THAT(output, ContainsRegex("running +ready +parked +messages\n([a-z]+( +[0-9.]+){4}\n){9}"));
+}
+
+TEST(Examples, TheTroubledFrameLoopLeadsToTheServiceThatBlocks) {
+  const Folder folder;
+  const std::string output = run_example({"frame_loop", "--trouble", folder / "trace.json"}, 0);
+  EXPECT_THAT(output, HasSubstr("last branch: task "));
+  EXPECT_THAT(output, ContainsRegex("drawing took [^\n]*longest wait: [0-9.]+ m?s in call icons"));
+  EXPECT_THAT(folder.read("trace.json"), HasSubstr(R"("name":"icons")"));
 }
 
 #ifdef HAVE_THREE_HOPS

@@ -2,7 +2,7 @@
 
 #include "service/helpers.h"
 
-MT_TEST(Post, ACongestedReceiverHoldsUpNoOtherAndGetsAllInOrder) {
+REAL_TEST(Post, ACongestedReceiverHoldsUpNoOtherAndGetsAllInOrder) {
   mt::Mailbox<int> congested({.capacity = 1});
   mt::Mailbox<int> open;
   const auto services = start_services(2);
@@ -18,7 +18,7 @@ MT_TEST(Post, ACongestedReceiverHoldsUpNoOtherAndGetsAllInOrder) {
   for (const int n : upto(5)) EXPECT_EQ(congested.receive(60s).value(), n);
 }
 
-MT_TEST(Post, TheSenderIsWokenWhenRoomAppears) {
+REAL_TEST(Post, TheSenderIsWokenWhenRoomAppears) {
   struct Producer {
     void on_start(mt::ServiceContext& context) { on_room(context); }
     void on_room(mt::ServiceContext& context) {
@@ -37,7 +37,7 @@ MT_TEST(Post, TheSenderIsWokenWhenRoomAppears) {
   }
 }
 
-MT_TEST(Post, WhatIsNotSentDiesWithTheSenderOrTheReceiverCounted) {
+REAL_TEST(Post, WhatIsNotSentDiesWithTheSenderOrTheReceiverCounted) {
   const auto token = std::make_shared<int>();
   const auto services = start_services(2);
   for (const bool sender_ends : {true, false}) {
@@ -54,7 +54,7 @@ MT_TEST(Post, WhatIsNotSentDiesWithTheSenderOrTheReceiverCounted) {
   }
 }
 
-MT_TEST(Post, ToItsOwnFullMailboxDoesNotDeadlock) {
+REAL_TEST(Post, ToItsOwnFullMailboxDoesNotDeadlock) {
   mt::Semaphore handled(0);
   const auto services = start_services(1);
   const Actor loner = spawn_actor(services, {.capacity = 1});
@@ -65,7 +65,7 @@ MT_TEST(Post, ToItsOwnFullMailboxDoesNotDeadlock) {
   for (int i = 0; i < 10; ++i) EXPECT_OK(handled.acquire(60s));
 }
 
-MT_TEST(ServiceTimer, MoreThanTheMailboxHoldsAllFireWithNoOtherTraffic) {
+REAL_TEST(ServiceTimer, MoreThanTheMailboxHoldsAllFireWithNoOtherTraffic) {
   const auto services = start_services(2);
   for (const auto placement : {mt::Placement::shared, mt::Placement::dedicated, mt::Placement::main}) {
     mt::Mailbox<int> fired;
@@ -81,7 +81,7 @@ MT_TEST(ServiceTimer, MoreThanTheMailboxHoldsAllFireWithNoOtherTraffic) {
   }
 }
 
-MT_TEST(ServiceTimer, FiresThoughTheWorkerThatSetItIsBlocked) {
+REAL_TEST(ServiceTimer, FiresThoughTheWorkerThatSetItIsBlocked) {
   mt::Event fired;
   const auto services = start_services(2);
   perform(spawn_actor(services), [&](mt::ServiceContext& context) {
@@ -90,7 +90,7 @@ MT_TEST(ServiceTimer, FiresThoughTheWorkerThatSetItIsBlocked) {
   perform(spawn_actor(services), [&] { EXPECT_TRUE(hog_until(fired)); });
 }
 
-MT_VIRTUAL_TEST(ServiceTimer, APeriodicOneSkipsBusyTicksSurvivesAThrowAndCancelsItself) {
+VIRTUAL_TEST(ServiceTimer, APeriodicOneSkipsBusyTicksSurvivesAThrowAndCancelsItself) {
   const auto services = start_services(1);
   const Stopwatch watch;
   std::vector<mt::Duration> ticks;
@@ -116,7 +116,7 @@ MT_VIRTUAL_TEST(ServiceTimer, APeriodicOneSkipsBusyTicksSurvivesAThrowAndCancels
   EXPECT_THAT(CapturedLog::take(), HasSubstr("threw: boom"));
 }
 
-MT_TEST(Post, EachReceiverHasItsOwnShareOfTheOutbox) {
+REAL_TEST(Post, EachReceiverHasItsOwnShareOfTheOutbox) {
   const mt::Mailbox<int> stuck({.capacity = 1});
   mt::Mailbox<int> slow({.capacity = 1});
   const auto services = start_services(1);

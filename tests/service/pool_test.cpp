@@ -39,11 +39,11 @@ struct ParkedTurn {
 
 }  // namespace
 
-MT_TEST(WorkerPool, TwoHandlersThatBlockTheirThreadsRunSideBySide) {
+REAL_TEST(WorkerPool, TwoHandlersThatBlockTheirThreadsRunSideBySide) {
   expect_two_hogs_to_overlap(start_services(2));
 }
 
-MT_TEST(WorkerPool, AlsoWithParkedTurnsOnOneOrBothWorkers) {
+REAL_TEST(WorkerPool, AlsoWithParkedTurnsOnOneOrBothWorkers) {
   const auto services = start_services(2);
   const ParkedTurn first(services);
   expect_two_hogs_to_overlap(services);
@@ -52,11 +52,11 @@ MT_TEST(WorkerPool, AlsoWithParkedTurnsOnOneOrBothWorkers) {
   expect_two_hogs_to_overlap(services);
 }
 
-MT_TEST(WorkerPool, AlsoUnderTheFrugalPolicy) {
+REAL_TEST(WorkerPool, AlsoUnderTheFrugalPolicy) {
   expect_two_hogs_to_overlap(start_services(2, {.wake = mt::WakePolicy::frugal}));
 }
 
-MT_TEST(WorkerPool, AReceiverStartsThoughItsSenderThenBlocks) {
+REAL_TEST(WorkerPool, AReceiverStartsThoughItsSenderThenBlocks) {
   const auto services = start_services(2);
   const Actor sender = spawn_actor(services);
   const Actor receiver = spawn_actor(services);
@@ -69,7 +69,7 @@ MT_TEST(WorkerPool, AReceiverStartsThoughItsSenderThenBlocks) {
   }
 }
 
-MT_TEST(WorkerPool, AParkedTurnResumesThoughItsCalleeBlocks) {
+REAL_TEST(WorkerPool, AParkedTurnResumesThoughItsCalleeBlocks) {
   for (int round = 0; round < 30; ++round) {
     mt::Event started;
     mt::Event resumed;
@@ -86,7 +86,7 @@ MT_TEST(WorkerPool, AParkedTurnResumesThoughItsCalleeBlocks) {
   }
 }
 
-MT_TEST(WorkerPool, AReadyServiceFindsTheSleeperWhenTheOtherWorkerIsStuck) {
+REAL_TEST(WorkerPool, AReadyServiceFindsTheSleeperWhenTheOtherWorkerIsStuck) {
   const auto services = start_services(2);
   for (const bool stuck_first : {false, true}) {
     const Actor late = spawn_actor(services);
@@ -110,7 +110,7 @@ MT_TEST(WorkerPool, AReadyServiceFindsTheSleeperWhenTheOtherWorkerIsStuck) {
   }
 }
 
-MT_TEST(WorkerPool, AHotServiceGivesWayAtEitherBudget) {
+REAL_TEST(WorkerPool, AHotServiceGivesWayAtEitherBudget) {
   for (const mt::ServicesOptions& budget :
        {mt::ServicesOptions{.turn_messages = 4, .turn_time = 1h},
         mt::ServicesOptions{.turn_messages = 1000, .turn_time = 3500us}}) {
@@ -128,7 +128,7 @@ MT_TEST(WorkerPool, AHotServiceGivesWayAtEitherBudget) {
   }
 }
 
-MT_TEST(WorkerPool, TheFrugalPolicyWakesASecondWorkerOnlyForABacklog) {
+REAL_TEST(WorkerPool, TheFrugalPolicyWakesASecondWorkerOnlyForABacklog) {
   const auto services = start_services(2, {.wake = mt::WakePolicy::frugal, .frugal_delay = 1h});
   const std::array actors{spawn_actor(services), spawn_actor(services), spawn_actor(services)};
   // The second worker may still be on its way to sleep at first, so try until it is seen to stay there.
@@ -147,7 +147,7 @@ MT_TEST(WorkerPool, TheFrugalPolicyWakesASecondWorkerOnlyForABacklog) {
   }));
 }
 
-MT_TEST(WorkerPool, ATokenRingLosesNoWakeUp) {
+REAL_TEST(WorkerPool, ATokenRingLosesNoWakeUp) {
   for (const auto policy : {mt::WakePolicy::latency, mt::WakePolicy::frugal}) {
     std::vector<mt::Service<int>> ring;
     mt::Semaphore finished(0);
@@ -169,7 +169,7 @@ MT_TEST(WorkerPool, ATokenRingLosesNoWakeUp) {
   }
 }
 
-MT_TEST(WorkerPool, AWokenTurnGoesBeforeANeighboursNextTurn) {
+REAL_TEST(WorkerPool, AWokenTurnGoesBeforeANeighboursNextTurn) {
   const auto services = start_services(1, {.turn_messages = 1});
   const Actor neighbour = spawn_actor(services);
   const Actor waiter = spawn_actor(services);
@@ -188,7 +188,7 @@ MT_TEST(WorkerPool, AWokenTurnGoesBeforeANeighboursNextTurn) {
   for (const Actor& actor : {neighbour, waiter}) perform(actor, [] {});
 }
 
-MT_TEST(WorkerPool, AServiceThatHadCaughtUpKeepsItsPlaceButOnlyOnce) {
+REAL_TEST(WorkerPool, AServiceThatHadCaughtUpKeepsItsPlaceButOnlyOnce) {
   const auto services = start_services(1, {.turn_messages = 1});
   const Actor caught_up = spawn_actor(services);
   const Actor other = spawn_actor(services);

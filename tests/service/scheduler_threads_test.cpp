@@ -22,7 +22,7 @@ std::vector<int> own_cpus() {
 
 }  // namespace
 
-MT_TEST(SchedulerThreads, RunOnGivesTheValueOrTheException) {
+REAL_TEST(SchedulerThreads, RunOnGivesTheValueOrTheException) {
   const auto threads = start_threads(3);
   for (std::size_t index = 0; index < 3; ++index) {
     const auto nested = [&] { return threads.run_on(index, [&] { return threads.current_index(); }); };
@@ -40,7 +40,7 @@ TEST(SchedulerThreads, WorkFromAPlainThread) {
   EXPECT_FAILS(threads.run_on(0, [] {}), Errc::closed);
 }
 
-MT_TEST(SchedulerThreads, TheCallersDeadlineAndCancelReachTheWork) {
+REAL_TEST(SchedulerThreads, TheCallersDeadlineAndCancelReachTheWork) {
   const auto threads = start_threads(1);
   EXPECT_FAILS(threads.run_on(0, hang, 5ms), Errc::timed_out);
   mt::Event started;
@@ -50,7 +50,7 @@ MT_TEST(SchedulerThreads, TheCallersDeadlineAndCancelReachTheWork) {
   EXPECT_EQ(outcome(caller.join()), "sleep: Cancelled");
 }
 
-MT_TEST(SchedulerThreads, WorkThatHasNotStartedIsWithdrawn) {
+REAL_TEST(SchedulerThreads, WorkThatHasNotStartedIsWithdrawn) {
   const auto threads = start_threads(1);
   mt::Event blocked;
   mt::Event go;
@@ -62,7 +62,7 @@ MT_TEST(SchedulerThreads, WorkThatHasNotStartedIsWithdrawn) {
   EXPECT_OK(threads.run_on(0, [] {}));
 }
 
-MT_TEST(SchedulerThreads, AStopRefusesDrainsCancelsAndJoins) {
+REAL_TEST(SchedulerThreads, AStopRefusesDrainsCancelsAndJoins) {
   for (const bool in_time : {true, false}) {
     auto threads = start_threads(2);
     mt::Event started;
@@ -119,7 +119,7 @@ TEST(SchedulerThreads, ASchedulerThatCannotStartIsAnError) {
   EXPECT_THAT(outcome(mt::SchedulerThreads::start({.count = 1'000'000})), HasSubstr("(limit 4096)"));
 }
 
-MT_TEST(Sharded, EachKeyHasOneOwnerAndEachShardOneThread) {
+REAL_TEST(Sharded, EachKeyHasOneOwnerAndEachShardOneThread) {
   struct Shard {
     ~Shard() { EXPECT_EQ(home, std::this_thread::get_id()); }
     std::thread::id home = std::this_thread::get_id();

@@ -26,7 +26,7 @@ constexpr std::array placements{mt::Placement::shared, mt::Placement::dedicated,
 
 }  // namespace
 
-MT_TEST(Service, HandlesOneMessageAtATimeWhereverItRuns) {
+REAL_TEST(Service, HandlesOneMessageAtATimeWhereverItRuns) {
   const auto services = start_services(2);
   for (const mt::Placement placement : placements) {
     const auto counter =
@@ -40,7 +40,7 @@ MT_TEST(Service, HandlesOneMessageAtATimeWhereverItRuns) {
   }
 }
 
-MT_TEST(Service, RunsWhereItWasPlaced) {
+REAL_TEST(Service, RunsWhereItWasPlaced) {
   const auto services = start_services(1);
   std::vector<std::thread::id> threads;
   for (const mt::Placement placement : placements) {
@@ -64,7 +64,7 @@ TEST(Service, WorksFromAPlainThread) {
   EXPECT_OK(services.stop(60s));
 }
 
-MT_TEST(Service, IsFoundByNameWhileItRuns) {
+REAL_TEST(Service, IsFoundByNameWhileItRuns) {
   const auto services = start_services(1);
   const auto spawn = [&] { return services.spawn<CounterMessage>(Counter(), {.name = "counter"}); };
   const auto counter = spawn().value();
@@ -78,7 +78,7 @@ MT_TEST(Service, IsFoundByNameWhileItRuns) {
   EXPECT_OK(spawn());
 }
 
-MT_TEST(Service, BadOptionsNameTheCause) {
+REAL_TEST(Service, BadOptionsNameTheCause) {
   const auto services = start_services(1);
   const auto spawn = [&](const mt::ServiceOptions& options) {
     return outcome(services.spawn<CounterMessage>(Counter(), options));
@@ -88,7 +88,7 @@ MT_TEST(Service, BadOptionsNameTheCause) {
   EXPECT_THAT(spawn({.placement = mt::Placement::dedicated, .cpu = 100'000}), HasSubstr("may not use it"));
 }
 
-MT_TEST(Service, CallsQueuedBehindAnExitAllFail) {
+REAL_TEST(Service, CallsQueuedBehindAnExitAllFail) {
   const auto services = start_services(1);
   const auto counter =
       services.spawn<CounterMessage>(Counter(), {.placement = mt::Placement::main, .capacity = 64}).value();
@@ -99,7 +99,7 @@ MT_TEST(Service, CallsQueuedBehindAnExitAllFail) {
   EXPECT_OK(counter.wait());
 }
 
-MT_TEST(Service, AHandlerThatThrowsOrNeverRepliesFailsOnlyThatCall) {
+REAL_TEST(Service, AHandlerThatThrowsOrNeverRepliesFailsOnlyThatCall) {
   using Asking = mt::Call<std::string, int>;
   const auto services = start_services(2);
   const auto service = services
@@ -119,7 +119,7 @@ MT_TEST(Service, AHandlerThatThrowsOrNeverRepliesFailsOnlyThatCall) {
   EXPECT_EQ(CapturedLog::take(), "service \"moody\" threw: boom\n");
 }
 
-MT_VIRTUAL_TEST(Service, ACallRunsUnderItsDeadlineAndIsSkippedOnceThatHasPassed) {
+VIRTUAL_TEST(Service, ACallRunsUnderItsDeadlineAndIsSkippedOnceThatHasPassed) {
   using Asking = mt::Call<int, void>;
   const auto services = start_services(1);
   const Stopwatch watch;
@@ -137,7 +137,7 @@ MT_VIRTUAL_TEST(Service, ACallRunsUnderItsDeadlineAndIsSkippedOnceThatHasPassed)
   EXPECT_EQ(service.stats().skipped, 1);
 }
 
-MT_TEST(Service, AParkedHandlerPushesBackAndThenRecovers) {
+REAL_TEST(Service, AParkedHandlerPushesBackAndThenRecovers) {
   const auto services = start_services(2);
   mt::Event go;
   int handled = 0;
@@ -164,7 +164,7 @@ MT_TEST(Service, AParkedHandlerPushesBackAndThenRecovers) {
   EXPECT_EQ(service.stats().mailbox.high_water, 16);
 }
 
-MT_TEST(Service, CyclesFailByTheirDeadlineWithTheCause) {
+REAL_TEST(Service, CyclesFailByTheirDeadlineWithTheCause) {
   using Asking = mt::Call<int, void>;
   const auto services = start_services(2);
   const auto calling = [&](const char* name, const char* other) {
@@ -188,7 +188,7 @@ MT_TEST(Service, CyclesFailByTheirDeadlineWithTheCause) {
   EXPECT_OK(done.wait());
 }
 
-MT_VIRTUAL_TEST(Service, TimeIsSplitIntoRunningReadyAndParked) {
+VIRTUAL_TEST(Service, TimeIsSplitIntoRunningReadyAndParked) {
   const auto services = start_services(1);
   const Actor napper = spawn_actor(services, {.placement = mt::Placement::main});
   perform(napper, [] { mt::exec_all_task(std::array{1s, 3s}, [](auto span) { mt::sleep(span); }); });
@@ -198,7 +198,7 @@ MT_VIRTUAL_TEST(Service, TimeIsSplitIntoRunningReadyAndParked) {
 }
 
 // The kernel may stretch any of these times, so only lower bounds are certain, and what they add up to.
-MT_TEST(Service, WaitingBehindANeighbourIsReadyNotRunning) {
+REAL_TEST(Service, WaitingBehindANeighbourIsReadyNotRunning) {
   const auto services = start_services(1);
   const Actor heavy = spawn_actor(services);
   const Actor light = spawn_actor(services);
@@ -223,7 +223,7 @@ MT_TEST(Service, WaitingBehindANeighbourIsReadyNotRunning) {
   EXPECT_LE(waited.running + heavy.stats().running, watch.elapsed());
 }
 
-MT_TEST(Service, IdleOnesHaveNoRingNoStackAndNoTurn) {
+REAL_TEST(Service, IdleOnesHaveNoRingNoStackAndNoTurn) {
   const auto services = start_services(2);
   const std::size_t before = memory_status("VmRSS");
   constexpr std::size_t count = 20'000;
@@ -235,7 +235,7 @@ MT_TEST(Service, IdleOnesHaveNoRingNoStackAndNoTurn) {
                                                testing::Each(testing::Field(&mt::ServiceStats::turns, 0))));
 }
 
-MT_TEST(Service, AWaitThatEndedBehindANeighbourIsReadyNotParked) {
+REAL_TEST(Service, AWaitThatEndedBehindANeighbourIsReadyNotParked) {
   const auto services = start_services(1);
   const Actor waiter = spawn_actor(services);
   mt::Event heavy_started;

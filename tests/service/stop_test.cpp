@@ -8,7 +8,7 @@ constexpr std::array every_placement{mt::Placement::shared, mt::Placement::dedic
 
 }  // namespace
 
-MT_TEST(ServicesStop, RefusesNewMailAndDrainsTheRest) {
+REAL_TEST(ServicesStop, RefusesNewMailAndDrainsTheRest) {
   auto services = start_services(2);
   std::atomic<int> handled = 0;
   std::vector<Actor> actors;
@@ -23,7 +23,7 @@ MT_TEST(ServicesStop, RefusesNewMailAndDrainsTheRest) {
     EXPECT_FAILS(services.spawn<int>([](int&) {}, {.placement = placement}), Errc::closed);
 }
 
-MT_TEST(ServicesStop, CancelsWhatOutlastsTheDeadlineAndFailsItsCallers) {
+REAL_TEST(ServicesStop, CancelsWhatOutlastsTheDeadlineAndFailsItsCallers) {
   using Asking = mt::Call<int, void>;
   for (const mt::Placement placement : every_placement) {
     auto services = start_services(2);
@@ -42,7 +42,7 @@ MT_TEST(ServicesStop, CancelsWhatOutlastsTheDeadlineAndFailsItsCallers) {
   }
 }
 
-MT_TEST(ServicesStop, NamesAHandlerThatIgnoresTheCancelAndFailsItsCallers) {
+REAL_TEST(ServicesStop, NamesAHandlerThatIgnoresTheCancelAndFailsItsCallers) {
   using Asking = mt::Call<int, void>;
   auto services = start_services(1, {.workers = {.scheduler = {.stop_timeout = 10ms}}});
   mt::Event started;
@@ -74,7 +74,7 @@ TEST(ServicesStop, MainServicesEndWithTheirScheduler) {
   EXPECT_FAILS(actor->try_send({}), Errc::closed);
 }
 
-MT_TEST(ServicesStop, ADedicatedThreadEndsWithItsService) {
+REAL_TEST(ServicesStop, ADedicatedThreadEndsWithItsService) {
   const auto threads = [] {
     return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
   };
@@ -94,7 +94,7 @@ TEST(ServicesStopDeathTest, FromInsideAServiceIsReported) {
   EXPECT_DEATH(mt::run(body), "stopped from inside a service");
 }
 
-MT_TEST(ServicesStop, ReportsPostsThatItDropped) {
+REAL_TEST(ServicesStop, ReportsPostsThatItDropped) {
   const mt::Mailbox<int> full({.capacity = 1});
   auto services = start_services(1);
   perform(spawn_actor(services), [&](mt::ServiceContext& context) {
@@ -103,7 +103,7 @@ MT_TEST(ServicesStop, ReportsPostsThatItDropped) {
   EXPECT_THAT(outcome(services.stop(60s)), HasSubstr("posted messages were dropped"));
 }
 
-MT_TEST(ServicesStop, AHandlerMayStopOtherServices) {
+REAL_TEST(ServicesStop, AHandlerMayStopOtherServices) {
   const auto services = start_services(1);
   perform(spawn_actor(services), [] { EXPECT_OK(start_services(1).stop(60s)); });
 }

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 #include <micro_thread/micro_thread.h>
+#include <micro_thread/testing/test.h>
 
 #include <ranges>
 #include <string>
@@ -15,14 +16,15 @@ using mt::Errc;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-#define MT_TEST_WITH(suite, name, ...)                                  \
+#define SCHEDULER_TEST(suite, name, ...)                                \
   static void suite##_##name##_body();                                  \
   TEST(suite, name) { run_test(suite##_##name##_body, {__VA_ARGS__}); } \
   static void suite##_##name##_body()
 
-/// A test whose body is a scheduler's first micro-thread, on real or on virtual time.
-#define MT_TEST(suite, name) MT_TEST_WITH(suite, name, )
-#define MT_VIRTUAL_TEST(suite, name) MT_TEST_WITH(suite, name, .virtual_time = true)
+/// A test whose body is a scheduler's first micro-thread, on real or on virtual time, in the usual order.
+/// The kit's `MT_TEST` is for those that hold in any order.
+#define REAL_TEST(suite, name) SCHEDULER_TEST(suite, name, )
+#define VIRTUAL_TEST(suite, name) SCHEDULER_TEST(suite, name, .virtual_time = true)
 
 /// Also fails if the body leaves a micro-thread that ignores the stop, a warning or a descriptor behind.
 void run_test(void (*body)(), const mt::SchedulerOptions& options);

@@ -65,7 +65,7 @@ TEST(AcrossThreads, PermitsAreConservedAndLeaveNoStrayWakeUp) {
   EXPECT_FALSE(permits.try_acquire());
 }
 
-MT_TEST(AcrossThreads, AWaiterMayDestroyTheEventThatWokeIt) {
+REAL_TEST(AcrossThreads, AWaiterMayDestroyTheEventThatWokeIt) {
   for (int i = 0; i < 300; ++i) {
     auto event = std::make_unique<mt::Event>();
     const std::jthread setter([raw = event.get()] { raw->set(); });
@@ -74,7 +74,7 @@ MT_TEST(AcrossThreads, AWaiterMayDestroyTheEventThatWokeIt) {
   }
 }
 
-MT_TEST(AcrossThreads, ThousandsWokenAtOnceEachRunOnce) {
+REAL_TEST(AcrossThreads, ThousandsWokenAtOnceEachRunOnce) {
   const int count = under_sanitizer() ? 1000 : 20'000;
   mt::Event go;
   int parked = 0;

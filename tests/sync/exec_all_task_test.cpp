@@ -2,7 +2,7 @@
 
 #include "support/test.h"
 
-MT_VIRTUAL_TEST(ExecAllTask, RunsSideBySideAndKeepsTheOrder) {
+VIRTUAL_TEST(ExecAllTask, RunsSideBySideAndKeepsTheOrder) {
   const Stopwatch watch;
   const auto results = mt::exec_all_task(std::list{3, 1, 2}, [](int n) {
     mt::sleep(n * 1s);
@@ -12,7 +12,7 @@ MT_VIRTUAL_TEST(ExecAllTask, RunsSideBySideAndKeepsTheOrder) {
   EXPECT_THAT(std::vector({**results.at(0), **results.at(1), **results.at(2)}), ElementsAre(3, 1, 2));
 }
 
-MT_TEST(ExecAllTask, TakesCallablesOfDifferentTypes) {
+REAL_TEST(ExecAllTask, TakesCallablesOfDifferentTypes) {
   const auto [number, text, nothing] = mt::exec_all_task(
       [] { return 1; }, []() -> mt::Result<std::string> { return mt::Error(Errc::closed, "x"); }, [] {});
   EXPECT_EQ(number.value(), 1);
@@ -20,20 +20,20 @@ MT_TEST(ExecAllTask, TakesCallablesOfDifferentTypes) {
   EXPECT_OK(nothing);
 }
 
-MT_TEST(ExecAllTask, AMappedResultIsNotWrappedTwice) {
+REAL_TEST(ExecAllTask, AMappedResultIsNotWrappedTwice) {
   const auto [mapped] =
       mt::exec_all_task([] { return mt::Result<int>(mt::Error(Errc::closed, "x")).map(std::negate()); });
   EXPECT_FAILS(mapped, Errc::closed);
 }
 
-MT_TEST(ExecAllTask, NestsAndMayChangeItsItems) {
+REAL_TEST(ExecAllTask, NestsAndMayChangeItsItems) {
   std::vector<std::vector<int>> rows{{1, 2}, {}, {3}};
   mt::exec_all_task(rows,
                     [](std::vector<int>& row) { mt::exec_all_task(row, [](int& cell) { cell *= 2; }); });
   EXPECT_EQ(rows, (std::vector<std::vector<int>>{{2, 4}, {}, {6}}));
 }
 
-MT_VIRTUAL_TEST(ExecAllTask, TheCapIsKeptAndKeptFull) {
+VIRTUAL_TEST(ExecAllTask, TheCapIsKeptAndKeptFull) {
   const Stopwatch watch;
   const auto starts = mt::exec_all_task(std::array{10s, 1s, 2s, 1s},
                                         [&](auto length) {
@@ -45,14 +45,14 @@ MT_VIRTUAL_TEST(ExecAllTask, TheCapIsKeptAndKeptFull) {
   EXPECT_THAT(std::vector({*starts[0], *starts[1], *starts[2], *starts[3]}), ElementsAre(0s, 0s, 1s, 3s));
 }
 
-MT_VIRTUAL_TEST(ExecAllTask, NothingStartsAfterTheDeadline) {
+VIRTUAL_TEST(ExecAllTask, NothingStartsAfterTheDeadline) {
   const mt::DeadlineScope budget(1s);
   const auto [first, second] = mt::exec_all_task({.max_parallel = 1}, hang, [] { ADD_FAILURE(); });
   EXPECT_EQ(outcome(first), "sleep: Deadline passed");
   EXPECT_EQ(outcome(second), "start a task: Deadline passed");
 }
 
-MT_VIRTUAL_TEST(ExecAllTask, RethrowsTheFirstTasksExceptionAfterAllHaveEnded) {
+VIRTUAL_TEST(ExecAllTask, RethrowsTheFirstTasksExceptionAfterAllHaveEnded) {
   bool slow_one_ended = false;
   const auto late_thrower = [] {
     mt::sleep(1s);
@@ -65,7 +65,7 @@ MT_VIRTUAL_TEST(ExecAllTask, RethrowsTheFirstTasksExceptionAfterAllHaveEnded) {
   EXPECT_TRUE(slow_one_ended);
 }
 
-MT_VIRTUAL_TEST(ExecAllTask, CancellingTheParentEndsEveryChild) {
+VIRTUAL_TEST(ExecAllTask, CancellingTheParentEndsEveryChild) {
   auto parent = start([] {
     const auto [fast, stuck, unstarted] =
         mt::exec_all_task({.max_parallel = 1}, [] { return 1; }, hang, hang);
@@ -79,7 +79,7 @@ MT_VIRTUAL_TEST(ExecAllTask, CancellingTheParentEndsEveryChild) {
   parent.join();
 }
 
-MT_TEST_WITH(ExecAllTask, ASpawnThatFailsMidwayIsThatTasksOutcome, .max_micro_threads = 2) {
+SCHEDULER_TEST(ExecAllTask, ASpawnThatFailsMidwayIsThatTasksOutcome, .max_micro_threads = 2) {
   const auto results = mt::exec_all_task(upto(4), [](int n) { return n; });
   EXPECT_EQ(results[1].value(), 1);
   EXPECT_FAILS(results[2], Errc::too_many_micro_threads);

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-MT_TEST(Local, EachMicroThreadHasItsOwn) {
+REAL_TEST(Local, EachMicroThreadHasItsOwn) {
   const mt::Local<int> local;
   local.set(-1);
   mt::exec_all_task(upto(3), [&](int own) {
@@ -14,7 +14,7 @@ MT_TEST(Local, EachMicroThreadHasItsOwn) {
   EXPECT_EQ(local.get(), nullptr);
 }
 
-MT_TEST(Local, JoinedChildrenInheritTheValueAtTheirSpawn) {
+REAL_TEST(Local, JoinedChildrenInheritTheValueAtTheirSpawn) {
   const mt::Local<std::string> trace(mt::Inherit::yes);
   trace.set("first");
   auto child = start([&] {
@@ -27,14 +27,14 @@ MT_TEST(Local, JoinedChildrenInheritTheValueAtTheirSpawn) {
   EXPECT_EQ(*trace.get(), "second");
 }
 
-MT_VIRTUAL_TEST(Local, IsDestroyedBeforeTheJoinAndMayBlock) {
+VIRTUAL_TEST(Local, IsDestroyedBeforeTheJoinAndMayBlock) {
   const mt::Local<std::shared_ptr<void>> local;
   bool destroyed = false;
   start([&] { local.set(nullptr, [&](void*) { destroyed = mt::sleep(1s).has_value(); }); }).join();
   EXPECT_TRUE(destroyed);
 }
 
-MT_TEST(Local, ANewKeyAtAnOldAddressStartsEmpty) {
+REAL_TEST(Local, ANewKeyAtAnOldAddressStartsEmpty) {
   std::optional<mt::Local<int>> local;
   local.emplace().set(1);
   EXPECT_EQ(local.emplace().get(), nullptr);

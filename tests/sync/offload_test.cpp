@@ -24,13 +24,13 @@ struct Blocker {
 
 }  // namespace
 
-MT_TEST(Offload, GivesTheValueTheErrorOrTheException) {
+REAL_TEST(Offload, GivesTheValueTheErrorOrTheException) {
   EXPECT_NE(mt::offload([] { return std::this_thread::get_id(); }).value(), std::this_thread::get_id());
   EXPECT_FAILS(mt::offload([]() -> mt::Result<int> { return mt::Error(Errc::closed, "x"); }), Errc::closed);
   EXPECT_THROW((void)mt::offload([] { throw std::range_error("x"); }), std::range_error);
 }
 
-MT_TEST(Offload, RunsSideBySideUpToTheBound) {
+REAL_TEST(Offload, RunsSideBySideUpToTheBound) {
   const PoolBounds bounds({.max_threads = 3});
   std::latch three(3);
   std::atomic<int> running = 0;
@@ -44,7 +44,7 @@ MT_TEST(Offload, RunsSideBySideUpToTheBound) {
   });
 }
 
-MT_TEST(Offload, QueuedWorkIsWithdrawnAndAFullQueueRefuses) {
+REAL_TEST(Offload, QueuedWorkIsWithdrawnAndAFullQueueRefuses) {
   const PoolBounds bounds({.max_threads = 1, .max_queued = 1});
   Blocker blocker;
   const auto never_runs = [] { return mt::offload([] { ADD_FAILURE(); }); };
@@ -57,7 +57,7 @@ MT_TEST(Offload, QueuedWorkIsWithdrawnAndAFullQueueRefuses) {
   blocker.go.count_down();
 }
 
-MT_TEST(Offload, StartedWorkIsAwaitedDespiteACancel) {
+REAL_TEST(Offload, StartedWorkIsAwaitedDespiteACancel) {
   Blocker blocker;
   blocker.task.cancel();
   EXPECT_FAILS(blocker.task.wait(10ms), Errc::timed_out);
@@ -65,7 +65,7 @@ MT_TEST(Offload, StartedWorkIsAwaitedDespiteACancel) {
   EXPECT_OK(blocker.task.join());
 }
 
-MT_TEST(Offload, AbandonedWorkGoesOnAndItsResultIsFreed) {
+REAL_TEST(Offload, AbandonedWorkGoesOnAndItsResultIsFreed) {
   mt::Event started;
   const auto go = std::make_shared<std::latch>(1);
   auto task = start([&] {
@@ -82,7 +82,7 @@ MT_TEST(Offload, AbandonedWorkGoesOnAndItsResultIsFreed) {
   EXPECT_TRUE(eventually([&] { return go.use_count() == 1; }));
 }
 
-MT_VIRTUAL_TEST(Offload, TakesNoVirtualTime) {
+VIRTUAL_TEST(Offload, TakesNoVirtualTime) {
   const auto sleeper = start([] { mt::sleep(1h); });
   const Stopwatch watch;
   EXPECT_OK(mt::offload([] { std::this_thread::sleep_for(5ms); }, 1ms));

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-MT_VIRTUAL_TEST(Mutex, IsHeldAcrossWaitsAndServesInOrder) {
+VIRTUAL_TEST(Mutex, IsHeldAcrossWaitsAndServesInOrder) {
   mt::Mutex mutex;
   std::string order;
   mt::exec_all_task(std::string("abc"), [&](char name) {
@@ -14,7 +14,7 @@ MT_VIRTUAL_TEST(Mutex, IsHeldAcrossWaitsAndServesInOrder) {
   EXPECT_EQ(order, "aabbccaabbcc");
 }
 
-MT_VIRTUAL_TEST(Mutex, ATimedLockGivesUpButAPlainOneIgnoresCancel) {
+VIRTUAL_TEST(Mutex, ATimedLockGivesUpButAPlainOneIgnoresCancel) {
   mt::Mutex mutex;
   mutex.lock();
   EXPECT_FAILS(start([&] { return mutex.lock(1s); }).join(), Errc::timed_out);
@@ -33,7 +33,7 @@ TEST(MutexDeathTest, MisuseIsReported) {
   EXPECT_DEATH(mt::run([&] { mutex.lock(), mutex.lock(); }), "already holds");
 }
 
-MT_VIRTUAL_TEST(ConditionVariable, NotifyOneWakesOneAndATimeoutRetakesTheLock) {
+VIRTUAL_TEST(ConditionVariable, NotifyOneWakesOneAndATimeoutRetakesTheLock) {
   mt::Mutex mutex;
   mt::ConditionVariable changed;
   const auto waiter = [&] {
@@ -47,7 +47,7 @@ MT_VIRTUAL_TEST(ConditionVariable, NotifyOneWakesOneAndATimeoutRetakesTheLock) {
   EXPECT_FAILS(second, Errc::timed_out);
 }
 
-MT_VIRTUAL_TEST(ConditionVariable, MayBeDestroyedOnceAllAreNotified) {
+VIRTUAL_TEST(ConditionVariable, MayBeDestroyedOnceAllAreNotified) {
   mt::Mutex mutex;
   auto changed = std::make_unique<mt::ConditionVariable>();
   auto waiter = start([&] {
@@ -61,7 +61,7 @@ MT_VIRTUAL_TEST(ConditionVariable, MayBeDestroyedOnceAllAreNotified) {
   EXPECT_OK(waiter.join());
 }
 
-MT_VIRTUAL_TEST(Semaphore, BoundsConcurrencyAndServesInOrder) {
+VIRTUAL_TEST(Semaphore, BoundsConcurrencyAndServesInOrder) {
   mt::Semaphore permits(2);
   const Stopwatch watch;
   mt::exec_all_task(upto(6), [&](int n) {
@@ -72,7 +72,7 @@ MT_VIRTUAL_TEST(Semaphore, BoundsConcurrencyAndServesInOrder) {
   });
 }
 
-MT_VIRTUAL_TEST(Semaphore, APermitThatMeetsATimeoutIsNotLost) {
+VIRTUAL_TEST(Semaphore, APermitThatMeetsATimeoutIsNotLost) {
   mt::Semaphore permits(0);
   const auto [released, acquired] = mt::exec_all_task(
       [&] {
@@ -83,7 +83,7 @@ MT_VIRTUAL_TEST(Semaphore, APermitThatMeetsATimeoutIsNotLost) {
   EXPECT_NE(acquired.has_value(), permits.try_acquire());
 }
 
-MT_VIRTUAL_TEST(Event, WakesEveryWaiterEvenIfResetAtOnce) {
+VIRTUAL_TEST(Event, WakesEveryWaiterEvenIfResetAtOnce) {
   mt::Event event;
   const auto wait = [&] { return event.wait(1s); };
   const auto [first, second, setter] = mt::exec_all_task(wait, wait, [&] { event.set(), event.reset(); });
@@ -94,7 +94,7 @@ MT_VIRTUAL_TEST(Event, WakesEveryWaiterEvenIfResetAtOnce) {
   EXPECT_OK(wait());
 }
 
-MT_TEST(ConditionVariable, AStreamOfNotificationsCannotOutlastTheDeadline) {
+REAL_TEST(ConditionVariable, AStreamOfNotificationsCannotOutlastTheDeadline) {
   mt::Mutex mutex;
   mt::ConditionVariable changed;
   const auto notifier = start([&] {

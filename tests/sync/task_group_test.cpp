@@ -15,7 +15,7 @@ auto fails(Errc code, mt::Duration delay) {
 
 }  // namespace
 
-MT_VIRTUAL_TEST(TaskGroup, FastFailingThrowingAndStuckTasksEachHaveTheirOutcome) {
+VIRTUAL_TEST(TaskGroup, FastFailingThrowingAndStuckTasksEachHaveTheirOutcome) {
   auto parent = start([] {
     mt::TaskGroup<int> group;
     group.spawn(gives(1, 0s));
@@ -34,7 +34,7 @@ MT_VIRTUAL_TEST(TaskGroup, FastFailingThrowingAndStuckTasksEachHaveTheirOutcome)
   parent.join();
 }
 
-MT_VIRTUAL_TEST(TaskGroup, TheFirstSuccessCancelsAndJoinsTheRest) {
+VIRTUAL_TEST(TaskGroup, TheFirstSuccessCancelsAndJoinsTheRest) {
   const Stopwatch watch;
   mt::TaskGroup<int> group;
   group.spawn(gives(10, 3s));
@@ -46,13 +46,13 @@ MT_VIRTUAL_TEST(TaskGroup, TheFirstSuccessCancelsAndJoinsTheRest) {
   EXPECT_EQ(mt::scheduler_stats().micro_threads, 0);
 }
 
-MT_VIRTUAL_TEST(TaskGroup, AQuorumComesInTheOrderOfEnding) {
+VIRTUAL_TEST(TaskGroup, AQuorumComesInTheOrderOfEnding) {
   mt::TaskGroup<int> group;
   for (const auto delay : {3s, 2s, 1h + 0s, 1s}) group.spawn(gives(0, delay));
   EXPECT_THAT(group.wait_any(3).value(), ElementsAre(3, 1, 0));
 }
 
-MT_VIRTUAL_TEST(TaskGroup, AQuorumFailsAsSoonAsItIsOutOfReach) {
+VIRTUAL_TEST(TaskGroup, AQuorumFailsAsSoonAsItIsOutOfReach) {
   const Stopwatch watch;
   mt::TaskGroup<int> group;
   group.spawn(gives(0, 1h));
@@ -62,11 +62,11 @@ MT_VIRTUAL_TEST(TaskGroup, AQuorumFailsAsSoonAsItIsOutOfReach) {
   EXPECT_EQ(watch.elapsed(), 2s);
 }
 
-MT_TEST(TaskGroup, TooFewTasksIsAnError) {
+REAL_TEST(TaskGroup, TooFewTasksIsAnError) {
   EXPECT_THAT(outcome(mt::TaskGroup<>().wait_first()), HasSubstr("too few"));
 }
 
-MT_TEST_WITH(TaskGroup, AFailedSpawnIsAnOutcomeToo, .max_micro_threads = 1) {
+SCHEDULER_TEST(TaskGroup, AFailedSpawnIsAnOutcomeToo, .max_micro_threads = 1) {
   mt::TaskGroup<int> group;
   EXPECT_OK(group.spawn(gives(1, 0s)));
   EXPECT_FAILS(group.spawn(gives(2, 0s)), Errc::too_many_micro_threads);
@@ -75,7 +75,7 @@ MT_TEST_WITH(TaskGroup, AFailedSpawnIsAnOutcomeToo, .max_micro_threads = 1) {
   EXPECT_FAILS(group[1], Errc::too_many_micro_threads);
 }
 
-MT_TEST(TaskGroup, TheDestructorEndsTasksThatTasksSpawned) {
+REAL_TEST(TaskGroup, TheDestructorEndsTasksThatTasksSpawned) {
   std::string end;
   {
     mt::TaskGroup<> group;
@@ -85,7 +85,7 @@ MT_TEST(TaskGroup, TheDestructorEndsTasksThatTasksSpawned) {
   EXPECT_EQ(end, "sleep: Cancelled");
 }
 
-MT_VIRTUAL_TEST(TaskGroup, ABackupThatATaskSpawnedMayWin) {
+VIRTUAL_TEST(TaskGroup, ABackupThatATaskSpawnedMayWin) {
   const Stopwatch watch;
   mt::TaskGroup<int> group;
   group.spawn([&] { return group.spawn(gives(2, 1s)), gives(1, 1h)(); });
@@ -93,7 +93,7 @@ MT_VIRTUAL_TEST(TaskGroup, ABackupThatATaskSpawnedMayWin) {
   EXPECT_EQ(watch.elapsed(), 1s);
 }
 
-MT_VIRTUAL_TEST(TaskGroup, AWaitsDeadlineEndsTheTasks) {
+VIRTUAL_TEST(TaskGroup, AWaitsDeadlineEndsTheTasks) {
   const Stopwatch watch;
   mt::TaskGroup<int> group;
   group.spawn(gives(1, 1h));

@@ -2,7 +2,7 @@
 
 #include "support/test.h"
 
-MT_VIRTUAL_TEST(TaskSet, CountsAndWaitsForThoseThatAreLeft) {
+VIRTUAL_TEST(TaskSet, CountsAndWaitsForThoseThatAreLeft) {
   mt::TaskSet set;
   EXPECT_OK(set.wait());
   for (const auto span : {1s, 3s}) EXPECT_OK(set.spawn([span] { EXPECT_OK(mt::sleep(span)); }));
@@ -13,7 +13,7 @@ MT_VIRTUAL_TEST(TaskSet, CountsAndWaitsForThoseThatAreLeft) {
   EXPECT_EQ(set.size(), 0);
 }
 
-MT_VIRTUAL_TEST(TaskSet, ItsEndCancelsAndJoinsAlsoThoseSpawnedMeanwhile) {
+VIRTUAL_TEST(TaskSet, ItsEndCancelsAndJoinsAlsoThoseSpawnedMeanwhile) {
   int cancelled = 0;
   const auto wait = [&] { cancelled += hang().failed_with(Errc::cancelled) ? 1 : 0; };
   {
@@ -27,7 +27,7 @@ MT_VIRTUAL_TEST(TaskSet, ItsEndCancelsAndJoinsAlsoThoseSpawnedMeanwhile) {
   EXPECT_EQ(cancelled, 2);
 }
 
-MT_VIRTUAL_TEST(TaskSet, MembersInheritNoDeadlineLocalOrCancel) {
+VIRTUAL_TEST(TaskSet, MembersInheritNoDeadlineLocalOrCancel) {
   static mt::Local<int> local(mt::Inherit::yes);
   bool slept = false;
   mt::TaskSet set;
@@ -46,7 +46,7 @@ MT_VIRTUAL_TEST(TaskSet, MembersInheritNoDeadlineLocalOrCancel) {
   EXPECT_TRUE(slept);
 }
 
-MT_VIRTUAL_TEST(TaskSet, AMembersCapturesGoWhenItEnds) {
+VIRTUAL_TEST(TaskSet, AMembersCapturesGoWhenItEnds) {
   const auto token = std::make_shared<int>();
   mt::TaskSet set;
   EXPECT_OK(set.spawn([token] { EXPECT_EQ(mt::current_name(), "member"); }, {.name = "member"}));
@@ -54,7 +54,7 @@ MT_VIRTUAL_TEST(TaskSet, AMembersCapturesGoWhenItEnds) {
   EXPECT_EQ(token.use_count(), 1);
 }
 
-MT_VIRTUAL_TEST(TaskSet, ServesAgainAfterACancel) {
+VIRTUAL_TEST(TaskSet, ServesAgainAfterACancel) {
   mt::TaskSet set;
   EXPECT_OK(set.spawn([] { EXPECT_FAILS(hang(), Errc::cancelled); }));
   set.cancel_and_join();

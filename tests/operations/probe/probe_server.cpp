@@ -15,6 +15,16 @@ namespace {
   while (true) ::pause();
 }
 
+[[noreturn, gnu::noinline]] void spin_for_ever() {
+  for (std::atomic<unsigned> turns{0};;) ++turns;
+}
+
+std::string relay(std::string_view address) {
+  thread_local const mt::Backend backend({.framing = mt::framing::u32_be()},
+                                         {.name = "relay", .addresses = {std::string(address)}});
+  return std::string(backend.call(mt::framing::u32_be().encode("hello").value()).value().view());
+}
+
 std::string allowed_cpus() {
   cpu_set_t set;
   ::sched_getaffinity(0, sizeof set, &set);
@@ -35,6 +45,12 @@ std::string obey(std::string_view command) {
     mt::log::info("hanging");
     block_thread();
   }
+  if (command == "spin") spin_for_ever();
+  if (command == "branch") mt::exec_all_task([] {}, [] { mt::sleep(30ms).value(); });
+  if (command.starts_with("relay ")) return relay(command.substr(6));
+  if (command.starts_with("as ")) mt::spawn([] { obey("stall"); }, {.name = command.substr(3)})->join();
+  if (command.starts_with("count "))
+    mt::Counter("probe_words_total", "Words", {{"word", std::string(command.substr(6))}}).add();
   if (command == "hold") {  // Until a while into the drain.
     mt::log::info("holding");
     mt::this_worker::wait_for_stop().value();

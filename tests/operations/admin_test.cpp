@@ -1,0 +1,243 @@
+// The admin listener and the diagnostics in the log.
+
+#include <nlohmann/json.hpp>
+
+#include "deployment.h"
+#include "server_process.h"
+
+namespace servers {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+constexpr const char* admin_config = "workers = 2\nadmin = \"127.0.0.1:0\"\ntimeouts.request = \"100s\"\n";
+constexpr std::string_view hostile_name = "<img src=x onerror=f()>\"\\\n";
+
+mt::Endpoint admin_of(const Deployment& server) {
+  constexpr std::string_view lead = "the admin pages are on ";
+  const std::string log = server.log();
+  const std::size_t begin = log.rfind(lead) + lead.size();
+  return mt::Endpoint::parse(log.substr(begin, log.find('"', begin) - begin)).value();
+}
+
+struct Page {
+  int status;
+  std::string body;
+};
+
+Page fetch(const Deployment& server, std::string_view target, std::string_view method = "GET") {
+  mt::Stream stream = mt::connect(admin_of(server), patience).value();
+  stream.write_all(fmt::format("{} {} HTTP/1.1\r\nHost: localhost\r\n\r\n", method, target), patience)
+      .value();
+  std::string text;
+  std::string room(65536, '\0');
+  for (mt::Result<std::size_t> got = 0; (got = stream.read_some(room, patience)) && *got != 0;)
+    text.append(room, 0, *got);
+  return {std::stoi(text.substr(text.find(' '))), text.substr(text.find("\r\n\r\n") + 4)};
+}
+
+/// Leaves a micro-thread with that name parked on the client's worker.
+void park_one_named(const Deployment& server, Client& client, std::string_view name) {
+  client.send(fmt::format("as {}", name));
+  server.await_log("stalling");
+}
+
+class Admin : public InBothModes {};
+RUN_IN_BOTH_MODES(Admin);
+
+TEST_P(Admin, MetricsCoverEveryWorkerAndPassPromtool) {
+  need_program("promtool");
+  if (IsSkipped() || HasFailure()) return;
+  mt::run([] {
+    Deployment server(admin_config);
+    server.start(PROBE_SERVER, flags());
+    std::array clients{Client(server.address()), Client(server.address())};
+    for (Client& client : clients) client.ask("hello");
+    clients[0].ask(fmt::format("count {}", hostile_name));
+    clients[0].ask(fmt::format("relay {}", server.address()));
+    const std::string text = fetch(server, "/metrics").body;
+    for (const char* line :
+         {R"(mt_request_duration_seconds_count\{worker="0"\} [1-9])",
+          R"(mt_request_duration_seconds_count\{worker="1"\} [1-9])",
+          R"(mt_requests_shed_total\{worker="1"\} 0)",
+          R"(mt_scheduler_run_queue_delay_seconds_count\{scheduler="worker 1")",
+          R"(mt_backend_call_seconds_count\{backend="relay"[^}]*\} 1)",
+          R"(mt_pool_idle\{scheduler="worker 0")", R"(mt_worker_mailbox_length\{worker="0"\} 0)",
+          R"(probe_words_total\{word="<img src=x onerror=f\(\)>\\"\\\\\\n"[^}]*\} 1)"})
+      EXPECT_THAT(text, ContainsRegex(line));
+    server.folder.write("metrics", text);
+    ChildProcess promtool({find_program("promtool").value(), "check", "metrics"}, [&] {
+      return std::freopen((server.folder / "metrics").c_str(), "r", stdin) != nullptr;
+    });
+    EXPECT_EQ(promtool.wait(), 0);
+    EXPECT_EQ(promtool.output(), "");
+  });
+}
+
+TEST_P(Admin, TheTreeAndTheTraceCoverEveryWorker) {
+  mt::run([] {
+    Deployment server(admin_config);
+    server.start(PROBE_SERVER, flags());
+    Client client(server.address());
+    park_one_named(server, client, hostile_name);
+    const std::string text = fetch(server, "/threads?stacks=true").body;
+    EXPECT_THAT(text, ContainsRegex("scheduler \"worker 0\".*scheduler \"worker 1\""));
+    EXPECT_THAT(text, ContainsRegex("onerror[^\n]*: sleep, for [^\n]*deadline in [^\n]*stack [0-9]+ KiB\n"));
+
+    const auto whole = nlohmann::json::parse(fetch(server, "/threads?format=json").body);
+    EXPECT_EQ(whole.at("workers").size(), 2);
+    std::vector<std::string> names;
+    for (const auto& scheduler : whole.at("schedulers")) {
+      for (const auto& node : scheduler.at("nodes")) names.push_back(node.at("name"));
+    }
+    EXPECT_THAT(names, testing::Contains(hostile_name));
+
+    names.clear();
+    for (const auto& event : nlohmann::json::parse(fetch(server, "/trace?for=10ms").body)) {
+      if (event.at("name") == "thread_name") names.push_back(event.at("args").at("name"));
+    }
+    EXPECT_THAT(names, testing::IsSupersetOf({"worker 0", "worker 1"}));
+  });
+}
+
+TEST_P(Admin, ItAnswersWhileEveryWorkerIsStuck) {
+  mt::run([] {
+    Deployment server(admin_config);
+    server.start(PROBE_SERVER, flags({"--timeouts.hang", "never", "--diagnostics.stall", "200ms"}));
+    EXPECT_TRUE(eventually([&] { return fetch(server, "/readyz").status == 200; }));
+    std::array clients{Client(server.address()), Client(server.address())};
+    ASSERT_NE(clients[0].ask("index"), clients[1].ask("index"));
+    clients[0].send("hang");
+    clients[1].send("spin");
+    server.await_log("which is blocked in");
+    server.await_log("which is spinning; in ");
+    const std::string text = fetch(server, "/threads").body;
+    EXPECT_THAT(text, ContainsRegex("stuck: it is held by [^\n]*blocked in"));
+    EXPECT_THAT(text, ContainsRegex("stuck: it is held by [^\n]*spinning\n.*spin_for_ever"));
+    EXPECT_THAT(fetch(server, "/metrics").body,
+                ContainsRegex(R"(mt_scheduler_stuck\{scheduler="worker 1"[^}]*\} 1)"));
+    EXPECT_TRUE(eventually([&] { return fetch(server, "/readyz").status == 503; }));
+    EXPECT_EQ(fetch(server, "/healthz").body, "worker 0: stalled\nworker 1: stalled\n");
+  });
+}
+
+TEST_P(Admin, ItKeepsItsAddressOverAnUpgrade) {
+  mt::run([] {
+    Deployment server(admin_config);
+    server.start(PROBE_SERVER, flags());
+    const mt::Endpoint before = admin_of(server);
+    server.upgrade();
+    EXPECT_EQ(admin_of(server), before);
+    EXPECT_THAT(fetch(server, "/threads").body,
+                ContainsRegex("\"worker 1\" \\(thread [0-9]+\\): [0-9]+ micro"));
+    server.signal(SIGTERM);
+    EXPECT_EQ(server.exit_code(), 0);
+  });
+}
+
+TEST(AdminListener, AFrozenWorkerIsNamedAndItsReplacementIsAsked) {
+  mt::run([] {
+    Deployment server(admin_config);
+    server.start(PROBE_SERVER, {"--mode", "processes", "--timeouts.hang", "never"});
+    const pid_t worker = Client(server.address()).ask_number("ask 1 pid");
+    freeze(worker);
+    EXPECT_THAT(fetch(server, "/threads").body, ContainsRegex("\"worker 1\"[^\n]*stuck: it does not answer"));
+    EXPECT_THAT(fetch(server, "/metrics").body, HasSubstr("mt_worker_answered{worker=\"1\"} 0"));
+    ::kill(worker, SIGKILL);
+    EXPECT_TRUE(eventually([&] {
+      return testing::Value(fetch(server, "/threads").body,
+                            ContainsRegex("\"worker 1\"[^\n]*[0-9] micro-threads"));
+    }));
+  });
+}
+
+TEST(AdminListener, HealthFailsOnceEveryWorkerHangs) {
+  mt::run([] {
+    Deployment server(admin_config);
+    server.start(PROBE_SERVER, {"--workers", "1", "--timeouts.hang", "2s"});
+    EXPECT_EQ(fetch(server, "/healthz").status, 200);
+    Client client(server.address());
+    client.send("hang");
+    EXPECT_TRUE(eventually([&] { return fetch(server, "/healthz").status == 503; }));
+  });
+}
+
+TEST(AdminListener, BadRequestsGetTheCauseAndASilentClientHoldsUpNoOther) {
+  mt::run([] {
+    Deployment server(admin_config);
+    server.start(PROBE_SERVER);
+    const Client silent(admin_of(server));
+    for (const auto& [target, cause] : {std::pair("/trace?for=1h", "at most 10s"),
+                                        {"/trace?for=soon", "for "},
+                                        {"/threads?format=xml", "json"},
+                                        {"/threads?stacks=7", "stacks "}}) {
+      const Page page = fetch(server, target);
+      EXPECT_EQ(page.status, 400) << target;
+      EXPECT_THAT(page.body, HasSubstr(cause));
+    }
+    EXPECT_EQ(fetch(server, "/nothing").status, 404);
+    EXPECT_EQ(fetch(server, "/metrics", "POST").status, 405);
+  });
+}
+
+TEST(AdminListener, ItIsOffByDefault) {
+  mt::run([] {
+    Deployment server;
+    server.start(PROBE_SERVER);
+    EXPECT_EQ(server.times_logged("admin"), 0);
+  });
+}
+
+TEST(AdminListener, ItsPageShowsWorkersAndNamesAsTextInABrowser) {
+  need_program("chromium");
+  if (IsSkipped() || HasFailure()) return;
+  mt::run([] {
+    Deployment server(admin_config);
+    server.start(PROBE_SERVER);
+    Client client(server.address());
+    park_one_named(server, client, hostile_name);
+    Command command{find_program("chromium").value(),
+                    "--headless",
+                    "--disable-gpu",
+                    "--disable-quic",
+                    "--no-first-run",
+                    "--disable-background-networking",
+                    "--disable-component-update",
+                    "--disable-sync",
+                    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                    "--user-data-dir=" + server.folder / "browser",
+                    "--virtual-time-budget=3000",
+                    "--dump-dom",
+                    fmt::format("http://{}/", admin_of(server))};
+    if (::geteuid() == 0) command.emplace_back("--no-sandbox");
+    ChildProcess browser(std::move(command));
+    EXPECT_EQ(browser.wait(), 0);
+    const std::string page = browser.output();
+    EXPECT_THAT(page, ContainsRegex("<td>worker 1</td><td[^>]*>[a-z]+</td><td><meter"));
+    EXPECT_THAT(page,
+                ContainsRegex("&lt;img src=x onerror=f\\(\\)&gt;[^<]*<small> #[0-9]+</small></td><td>sleep"));
+    EXPECT_THAT(page, testing::Not(HasSubstr("<img")));
+  });
+}
+
+TEST(SlowRequests, ASampledOneIsLoggedWithItsSplitAndAReloadSetsTheShare) {
+  mt::run([] {
+    Deployment server("workers = 1\n[diagnostics]\nslow = \"20ms\"\nsample = 0\n");
+    server.start(PROBE_SERVER);
+    Client client(server.address());
+    client.ask("branch");
+    server.folder.write("server.toml", "workers = 1\n[diagnostics]\nslow = \"20ms\"\nsample = 1\n");
+    server.signal(SIGHUP);
+    server.await_log("the greeting is now");
+    EXPECT_EQ(server.times_logged("a slow request"), 0);
+    client.ask("branch");
+    server.await_log("a slow request");
+    EXPECT_THAT(server.log(),
+                ContainsRegex("request=[0-9]+ \"a slow request from 127.0.0.1:[0-9]+ took [^\n]* running, "
+                              "[^\n]*last branch: task 1, after [0-9.]+ m?s in sleep"));
+  });
+}
+
+}  // namespace
+}  // namespace servers
