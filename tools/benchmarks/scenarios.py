@@ -30,12 +30,13 @@ SCENARIOS = (
     Scenario(
         "tcp_call", "caller's CPU a call", "µs", width=256, iterations=200,
         backend=("bench_echo_backend", "tcp"),
-        contenders=(OURS, "classic", "plain_calls", "floor", GO),
+        contenders=(OURS, "classic", "plain_calls", "traced", "floor", GO),
         targets=(
             Target(1.15, "floor"),
             Target(1.8, GO, ahead=True),
             Target(1.15, "floor", subject="classic"),
             Target(1.8, GO, ahead=True, subject="classic"),
+            Target(1.1, OURS, subject="traced"),
         ),
     ),
     Scenario(
@@ -100,7 +101,7 @@ SCENARIOS = (
     Scenario(
         "echo", "server's CPU a request", "µs", width=256, iterations=800, measure=served.echo,
         contenders=tuple(served.ECHO_SERVERS),
-        targets=(Target(1.15, "floor"), Target(1.3, "asio", ahead=True)),
+        targets=(Target(1.15, "floor"), Target(1.3, "asio", ahead=True), Target(1.1, OURS, subject="traced")),
     ),
     Scenario(
         "overload", "replies in time", "1/s", width=64, iterations=3, measure=served.overload,

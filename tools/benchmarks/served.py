@@ -1,5 +1,6 @@
 """The scenarios that measure a server from outside. Each function gives one contender's figure."""
 
+import os
 import resource
 import socket
 import struct
@@ -10,10 +11,12 @@ from processes import cpu_seconds, footprint_kib
 from serving import HOST, Program, Server, load, one_worker, serving
 
 BODY_SIZE = 64
+ADMIN_NAME = f"mt-bench-{os.getpid()}"
 
 ECHO_SERVERS = {
     OURS: one_worker("echo_server"),
     "plain_calls": one_worker("echo_server", MT_IO_URING="0"),
+    "traced": Program((*one_worker("echo_server").command, "--admin", f"unix:@{ADMIN_NAME}")),
     "floor": Program(("bench_echo_floor",)),
     "asio": Program(("bench_echo_asio",)),
 }
@@ -27,8 +30,11 @@ def echo(run: Run) -> float:
     """`width` connections make `iterations` requests each on average, after a tenth as many to warm up."""
     requests = run.width * run.iterations
     flags = (f"--connections={run.width}", f"--size={BODY_SIZE}", "--timeout=5s")
-    with serving(run, ECHO_SERVERS[run.contender]) as server:
+    with serving(run, ECHO_SERVERS[run.contender]) as server, socket.socket(socket.AF_UNIX) as admin:
         load(run, server, *flags, f"--requests={requests // 10}")
+        if run.contender == "traced":
+            admin.connect(f"\0{ADMIN_NAME}")
+            admin.sendall(b"GET /trace?for=10s HTTP/1.1\r\nHost: localhost\r\n\r\n")
         before = cpu_seconds(server.pid)
         load(run, server, *flags, f"--requests={requests}")
         return (cpu_seconds(server.pid) - before) * 1e6 / requests

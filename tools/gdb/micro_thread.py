@@ -136,6 +136,8 @@ def frames_of(scheduler: Scheduler, thread: MicroThread) -> list[str]:
         return []
     if thread.saved and gdb.selected_inferior().architecture().name() != "i386:x86-64":
         raise gdb.GdbError("backtraces of suspended micro-threads need x86-64")
+    if thread.saved and not word(thread.saved - 8):
+        return ["its stack is not in this core file, as gcore stops at a guard: take one from the kernel"]
     selected = gdb.selected_thread()
     try:
         next(one for one in gdb.selected_inferior().threads() if one.ptid[1] == scheduler.os_thread).switch()

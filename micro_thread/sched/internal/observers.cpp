@@ -78,7 +78,10 @@ void Scheduler::before_run() noexcept {
   if (shuffler_) move_any_to_front();
   MicroThread& next = *first_;
   for (RunClock* clock = next.clock.get(); clock != nullptr; clock = clock->outer.get()) clock->on_run();
-  if (trace_ != nullptr) slice_ = {real_time(), std::exchange(next.waker, {})};
+  if (trace_ != nullptr) {
+    const bool follows_on = slice_.end != TimePoint();  // That saves a reading of the clock.
+    slice_ = {follows_on ? slice_.end : real_time(), {}, std::exchange(next.waker, {})};
+  }
   if (&next.next != sampled_) return;
   sampled_ = nullptr;
   --observers_;
@@ -122,7 +125,8 @@ void Scheduler::move_any_to_front() noexcept {
 }
 
 void Scheduler::end_slice(const char* ending) noexcept {
-  TraceEvent event{slice_.begin, real_time(), slice_.waker, ending, running_->id};
+  slice_.end = real_time();
+  TraceEvent event{slice_.begin, slice_.end, slice_.waker, ending, running_->id};
   running_->name().copy(event.name.data(), event.name.size());
   trace_->add(event);
 }
@@ -132,7 +136,7 @@ void Scheduler::follow_trace() noexcept {
   if (trace_ != nullptr) --observers_;
   trace_ = TraceRing::join(listing_);
   if (trace_ != nullptr) ++observers_;
-  slice_ = {real_time(), {}};
+  slice_ = {real_time(), {}, {}};
 }
 
 void trace_message(const void* mailbox, std::uint64_t position, bool sends) noexcept {

@@ -71,7 +71,7 @@ Wake Scheduler::suspend(MicroThread::State state, TimePoint deadline, const char
 
 void Scheduler::serve_events() noexcept {
   const Raised serving(in_loop_);
-  (void)trace();
+  if (trace() != nullptr) slice_.end = {};
   if (first_ == nullptr) {
     run_hooks();
     inbox_.deliver_all();

@@ -280,6 +280,7 @@ class Scheduler {
   std::shared_ptr<TraceRing> trace_;
   struct {
     TimePoint begin;
+    TimePoint end;  // Zero until then, and again once the loop has done work of its own.
     Waker waker;
   } slice_;
   MicroThread** sampled_ = nullptr;  // The `next` of the micro-thread whose wait for its turn is being timed.

@@ -13,6 +13,11 @@ double modern(const Work& work) {
   return measure_fan_out_calls<Runtime>(work, tcp_caller(work));
 }
 
+double traced(const Work& work) {
+  const mt::Trace trace = mt::Trace::start().value();
+  return modern<Modern>(work);
+}
+
 double classic(const Work& work) {
   sockaddr_in backend = backend_address(work.port);
   return measure_fan_out_calls<Classic>(work, [&] {
@@ -37,5 +42,6 @@ int main(int argc, char** argv) {
                      {{"micro_thread", modern<Modern>},
                       {"classic", classic},
                       {"plain_calls", modern<PlainCalls>},
+                      {"traced", traced},
                       {"floor", tcp_floor}});
 }
