@@ -7,10 +7,10 @@
 namespace mt {
 
 struct MailboxOptions {
+  /// What errors and reports call it.
+  std::string name = "mailbox";
   /// Messages that it holds, from 1 to 2^24. Memory for them is taken at the first send.
   std::size_t capacity = 256;
-  /// What errors call it.
-  std::string name = "mailbox";
 };
 
 /// What mailboxes of all types share.

@@ -16,6 +16,8 @@ class ReceiverState;
 }  // namespace detail
 
 struct ProcessMailboxOptions {
+  /// What errors and reports call it.
+  std::string name = "mailbox";
   /// Messages that each sender may have inside.
   std::size_t capacity = 256;
   /// Bytes that each sender may have inside, counting 32 more for each message.
@@ -26,8 +28,6 @@ struct ProcessMailboxOptions {
   std::size_t max_senders = 16;
   /// Calls that each sender may have under way. Further callers wait their turn.
   std::size_t max_calls = 64;
-  /// What errors call it.
-  std::string name = "mailbox";
 };
 
 /// A message from another process. If it is a call, destroying it unanswered fails the caller with

@@ -53,7 +53,7 @@ MT_TEST(Metrics, PoolsBackendsAndNamedMailboxesAreCoveredWhileTheyLive, .runs = 
   {
     const mt::Backend backend({.framing = mt::framing::line()},
                               {.name = "users", .addresses = {server.address().to_string()}});
-    const mt::Mailbox<int> mailbox({.capacity = 1, .name = "orders"});
+    const mt::Mailbox<int> mailbox({.name = "orders", .capacity = 1});
     EXPECT_OK(backend.call("x\n"));
     EXPECT_OK(mt::tcp_sendrcv(server.address(), "x\n", mt::framing::line()));
     EXPECT_OK(mailbox.address().try_send(1));

@@ -85,7 +85,7 @@ VIRTUAL_TEST(Tree, NetworkWaitsNameTheOperationAndThePeer) {
 VIRTUAL_TEST(Tree, ALockNamesItsHolderAndAMailboxItself) {
   mt::Mutex mutex;
   mt::Mailbox<int> empty({.name = "orders"});
-  const mt::Mailbox<int> full({.capacity = 1, .name = "invoices"});
+  const mt::Mailbox<int> full({.name = "invoices", .capacity = 1});
   const auto hold = [&] {
     const std::lock_guard lock(mutex);
     hang();

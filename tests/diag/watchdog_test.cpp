@@ -1,3 +1,4 @@
+#include <micro_thread/context/internal/checkers.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -49,6 +50,7 @@ int initialise_once(mt::Event& gate) {
 }  // namespace
 
 TEST(Watchdog, ASpinGetsABacktraceWhileItLasts) {
+  if (mt::detail::under_tsan()) GTEST_SKIP() << "TSan runs a signal's handler later, with no signal frame";
   std::atomic<bool> done{false};
   const std::string report = report_of([&] { spin_until(done); }, [&] { done = true; }, "culprit");
   EXPECT_THAT(report,

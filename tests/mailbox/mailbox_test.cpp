@@ -64,7 +64,7 @@ VIRTUAL_TEST(Mailbox, WaitingSendersAreServedInTurnAndNotOvertaken) {
 }
 
 VIRTUAL_TEST(Mailbox, ASendThatGivesUpKeepsItsMessageAndNamesTheCause) {
-  mt::Mailbox<std::string> mailbox({.capacity = 1, .name = "orders"});
+  mt::Mailbox<std::string> mailbox({.name = "orders", .capacity = 1});
   EXPECT_OK(mailbox.address().send("first"));
   std::string message = "second";
   EXPECT_EQ(outcome(mailbox.address().send(std::move(message), 1s)),

@@ -24,7 +24,10 @@ class ChildProcess {
   void kill() const noexcept;
 
   /// In a sibling, whose copy of the socket would hide the parent's death from this child.
-  void disown() noexcept { control_.reset(); }
+  void disown() noexcept {
+    control_.reset();
+    process_.reset();
+  }
 
  private:
   pid_t pid_ = 0;

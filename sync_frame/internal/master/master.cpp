@@ -33,7 +33,7 @@ Master::Master(Blueprint& blueprint, std::shared_ptr<Logger> logger, Inheritance
   commons_.intakes.resize(posts_.size());
   for (std::size_t index = 0; blueprint.on_message && index < posts_.size(); ++index) {
     commons_.mailboxes.push_back(
-        ProcessMailbox::create({.max_senders = posts_.size(), .name = fmt::format("worker {}", index)})
+        ProcessMailbox::create({.name = fmt::format("worker {}", index), .max_senders = posts_.size()})
             .value());
   }
   const std::lock_guard lock(blueprint.started_mutex);
