@@ -32,6 +32,8 @@ has_equivalent() {
     g++) has_program "${CXX:-c++}" ;;
     ninja-build) has_program ninja ;;
     dnsmasq-base) has_program dnsmasq ;;
+    iproute2) has_program ip ;;
+    nftables) has_program nft ;;
     golang-go) has_program go ;;
     libboost-context-dev) has_header boost/context/detail/fcontext.hpp ;;
     libboost-fiber-dev) has_header boost/fiber/fiber.hpp ;;

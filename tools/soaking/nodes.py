@@ -1,0 +1,159 @@
+"""The soak's processes: how they are started, and what can be read of them."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any
+
+HOST = "127.0.0.1"
+PATIENCE_SECONDS = 30
+SLACK_MEBIBYTES = 32
+"""What a server may keep beyond its baseline: its caches of stacks and buffers, and malloc's."""
+
+
+class SoakError(Exception):
+    """The soak has found a fault."""
+
+
+def wait_for(what: str, holds: Callable[[], bool]) -> None:
+    end = time.monotonic() + PATIENCE_SECONDS
+    while not holds():
+        if time.monotonic() > end:
+            raise SoakError(f"waited {PATIENCE_SECONDS} s in vain for {what}")
+        time.sleep(0.02)
+
+
+def is_alive(pid: int) -> bool:
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+@dataclass(frozen=True)
+class Footprint:
+    mebibytes: int
+    descriptors: int
+    micro_threads: int
+
+    def is_back_at(self, baseline: "Footprint") -> bool:
+        return (self.descriptors <= baseline.descriptors and self.micro_threads <= baseline.micro_threads
+                and self.mebibytes <= baseline.mebibytes + SLACK_MEBIBYTES)
+
+
+class Server:
+    """A soak_server with two workers, in a process group of its own."""
+
+    def __init__(self, programs: Path, folder: Path, port: int, mode: str, flags: Sequence[str]) -> None:
+        self.port = port
+        self.mode = mode
+        self.address = f"{HOST}:{port}"
+        self.name = f"{'middle tier' if '--next' in flags else 'backend'} {port} ({mode})"
+        self.log = folder / f"{port}.log"
+        self.workers_killed = 0
+        self._config = folder / f"{port}.toml"
+        self._pid_file = folder / f"{port}.pid"
+        self._admin_port = port + 100
+        self._command = [
+            str(programs / "soak_server"), "--listen", self.address, "--admin", f"{HOST}:{self._admin_port}",
+            "--mode", mode, "--workers", "2", "--pin", "false", "--timeouts.drain", "3s",
+            "--timeouts.idle", "2s",  # Only this ends a connection whose peer's last packet was lost.
+            "--config", str(self._config), "--pid-file", str(self._pid_file), *flags,
+        ]
+        self._config.touch()
+        self.start()
+
+    def start(self) -> None:
+        self._pid_file.unlink(missing_ok=True)
+        with self.log.open("a") as log:
+            self._first = subprocess.Popen(self._command, stdout=log, stderr=log, start_new_session=True)
+        self._await_master(other_than=0)
+
+    def _await_master(self, other_than: int) -> None:
+        def has_taken_over() -> bool:
+            with suppress(FileNotFoundError, ValueError):
+                self.master = int(self._pid_file.read_text())
+                return self.master != other_than
+            return False
+
+        wait_for(f"a new master of the {self.name}", has_taken_over)
+
+    def workers(self) -> list[int]:
+        """The processes that serve."""
+        if self.mode == "threads":
+            return [self.master]
+        return [int(pid) for pid in Path(f"/proc/{self.master}/task/{self.master}/children").read_text().split()]
+
+    def signal_all(self, number: int) -> None:
+        os.killpg(self._first.pid, number)
+
+    def kill(self) -> None:
+        doomed = [self.master, *self.workers()]
+        self.signal_all(signal.SIGKILL)
+        wait_for(f"the end of the {self.name}", lambda: not any(map(is_alive, doomed)))
+
+    def upgrade(self) -> None:
+        old = self.master
+        os.kill(old, signal.SIGUSR2)
+        self._await_master(other_than=old)
+        wait_for(f"the old master of the {self.name} to retire", lambda: not is_alive(old))
+
+    def reload(self, config: str) -> None:
+        self._config.write_text(config)
+        os.kill(self.master, signal.SIGHUP)
+
+    def footprint(self) -> Footprint:
+        pids = {self.master, *self.workers()}
+        pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
+        descriptors = sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids)
+        admin = HTTPConnection(HOST, self._admin_port, timeout=PATIENCE_SECONDS)
+        admin.request("GET", "/threads?format=json")
+        with admin.getresponse() as response:
+            schedulers = json.load(response)["schedulers"]
+        with self.log.with_suffix(".trees").open("a") as trees:
+            print(json.dumps(schedulers), file=trees)
+        if stuck := [one["stuck"] for one in schedulers if one["stuck"]]:
+            raise SoakError(f"the {self.name} is stuck: {stuck}")
+        micro_threads = sum(one["micro_threads"] for one in schedulers)
+        return Footprint(pages * os.sysconf("SC_PAGESIZE") >> 20, descriptors, micro_threads)
+
+    def check(self) -> None:
+        """Raises if it has had a wrong reply, or a death that the soak did not cause."""
+        log = self.log.read_text()
+        if wrong := re.search("WRONG REPLY.*", log):
+            raise SoakError(f"the {self.name} got a {wrong[0]}")
+        if not is_alive(self.master) or log.count("; starting another") > self.workers_killed:
+            raise SoakError(f"the {self.name} has crashed or hung")
+
+
+class Client:
+    """A soak_client, which calls until `finish`."""
+
+    def __init__(self, programs: Path, seed: int, servers: Sequence[Server], output: Path) -> None:
+        self._output = output
+        command = [str(programs / "soak_client"), str(seed), *(server.address for server in servers)]
+        with output.open("w") as file:
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=file, stderr=file)
+
+    def totals(self) -> dict[str, Any]:
+        """The latest. Raises if it has printed anything else, such as a wrong reply."""
+        lines = ['{"calls": 0}', *self._output.read_text().split("\n")[:-1]]
+        if complaints := [line for line in lines if not line.startswith("{")]:
+            raise SoakError(f"the client says: {complaints[0]}")
+        if self._process.poll() not in (None, 0):
+            raise SoakError(f"the client has ended with status {self._process.returncode}")
+        return dict(json.loads(lines[-1]))
+
+    def finish(self) -> dict[str, Any]:
+        try:
+            self._process.communicate(timeout=PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise SoakError("a call of the client's has not returned") from None
+        return self.totals()

@@ -1,0 +1,136 @@
+"""Runs clients, middle tiers and backends under faults, and checks every reply. tools/soak starts it in
+network and process namespaces of its own, so its ports are free, and nothing outlives it."""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import faults
+from nodes import PATIENCE_SECONDS, Client, Footprint, Server, SoakError
+
+SLACK_SECONDS = 0.5
+"""How long after its deadline a call may return. All the processes share the machine's cores."""
+MODES = ("threads", "processes")
+
+
+class Soak:
+    def __init__(self, programs: Path, folder: Path, seed: int) -> None:
+        self.programs = programs
+        self.folder = folder
+        self.random = Random(seed)
+        self.backends = [Server(programs, folder, 9000 + n, mode, []) for n, mode in enumerate(MODES)]
+        flags = [f"--seed={seed}", *(word for one in self.backends for word in ("--next", one.address))]
+        self.middles = [Server(programs, folder, 9010 + n, mode, flags) for n, mode in enumerate(MODES)]
+        self.servers = self.backends + self.middles
+        self.inflicted: Counter[str] = Counter()
+
+    def start_client(self) -> Client:
+        return Client(self.programs, self.random.getrandbits(63), self.middles, self.folder / "client.log")
+
+    def inflict(self, victims: Sequence[Server], may_replace: bool) -> None:
+        """One fault on each victim at once."""
+        with ExitStack() as undo:
+            for victim in victims:
+                choices = list(faults.SURVIVED)
+                if may_replace:
+                    choices += [faults.killed, faults.upgraded] * 2
+                    choices += [faults.worker_killed] * 4 * (victim.mode == "processes")
+                fault = self.random.choice(choices)
+                self.inflicted[fault.__name__] += 1
+                with (self.folder / "faults.log").open("a") as log:
+                    print(f"{time.time():.3f} {victim.name}: {fault.__name__}", file=log)
+                undo.enter_context(fault(victim, self.random))
+            time.sleep(self.random.uniform(0.05, 0.8))
+
+    def abuse(self, seconds: float, calls: int) -> dict[str, Any]:
+        """Servers are replaced only in the first half, as that would hide what they leak."""
+        client = self.start_client()
+        start = time.monotonic()
+        while True:
+            done = client.totals()["calls"] / calls if calls else (time.monotonic() - start) / seconds
+            if done >= 1 or time.monotonic() - start > seconds:
+                return client.finish()
+            self.inflict(self.random.sample(self.servers, self.random.choice((1, 1, 2))), done < 0.5)
+            time.sleep(self.random.uniform(0.1, 0.8))
+            for server in self.servers:
+                server.check()
+
+    def settle(self) -> list[Footprint]:
+        """Waits until a spell of calls has no failure, lets pools and caches expire, and measures."""
+        end = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            client = self.start_client()
+            time.sleep(1)
+            totals = client.finish()
+            if totals["answered"] and not totals["failed"]:
+                break
+            if time.monotonic() > end:
+                raise SoakError(f"calls keep failing with no fault: {totals}")
+        time.sleep(3)
+        return [server.footprint() for server in self.servers]
+
+    def run(self, seconds: float, calls: int) -> None:
+        baselines = self.settle()
+        totals = self.abuse(seconds, calls)
+        print(f"{totals['calls']:,} calls. Of the client's own, {totals['answered']:,} were answered and "
+              f"{totals['failed']:,} failed; the latest was {totals['overdue'] * 1000:.0f} ms overdue.")
+        print("Faults:", ", ".join(f"{count} {name}" for name, count in sorted(self.inflicted.items())))
+        findings = [f"the client has {totals[left]} {left}"
+                    for left in ("descriptors_left", "micro_threads_left") if totals[left]]
+        if totals["calls"] < calls:
+            findings.append("the time ran out before the calls were made")
+        if totals["overdue"] > SLACK_SECONDS:
+            findings.append(f"a call was more than {SLACK_SECONDS} s overdue")
+        for server, before, after in zip(self.servers, baselines, self.settle()):
+            end = time.monotonic() + PATIENCE_SECONDS
+            while not after.is_back_at(before) and time.monotonic() < end:
+                time.sleep(1)
+                after = server.footprint()
+            server.check()
+            print(f"The {server.name}: {before.mebibytes} to {after.mebibytes} MiB, "
+                  f"{before.descriptors} to {after.descriptors} descriptors, "
+                  f"{before.micro_threads} to {after.micro_threads} micro-threads")
+            if not after.is_back_at(before):
+                findings.append(f"the {server.name} is not back at its baseline")
+        if findings:
+            raise SoakError("; ".join(findings))
+
+
+def positive(text: str) -> int:
+    if int(text) <= 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tools/soak", description="Checks every reply under faults.")
+    parser.add_argument("programs", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--seed", type=positive, default=1, help="decides the faults and the requests")
+    parser.add_argument("--seconds", type=positive, help="how long the faults last: 60, or at most 3600 with --calls")
+    parser.add_argument("--calls", type=positive, default=0, help="go on until so many calls are made")
+    options = parser.parse_args()
+    if os.getpid() != 1:
+        parser.error("it filters packets, so it runs only in the namespaces that tools/soak makes")
+    folder = Path(tempfile.mkdtemp(prefix="mt-soak-"))
+    try:
+        seconds = options.seconds or (3600 if options.calls else 60)
+        Soak(options.programs, folder, options.seed).run(seconds, options.calls)
+    except SoakError as error:
+        print(f"FAILED with --seed {options.seed}: {error}. The logs are in {folder}.", file=sys.stderr)
+        return 1
+    shutil.rmtree(folder)
+    print("No wrong reply, no hang and no leak.")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
