@@ -5,6 +5,8 @@ target_include_directories(example_protocols PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(example_protocols PUBLIC MicroThread::micro_thread)
 
 mt_add_program(demo demo.cpp)
+set_target_properties(demo PROPERTIES OUTPUT_NAME mt-demo)
+mt_install_program(demo)
 mt_add_program(back_pressure back_pressure.cpp)
 mt_add_program(frame_loop frame_loop.cpp)
 mt_add_program(classic_tasks classic/tasks.cpp)

@@ -75,9 +75,9 @@ Result<std::size_t> Framing::measure(std::string_view bytes, std::size_t seen) c
   Result<std::size_t> length =
       std::visit([&](const auto& kind) { return length_by(kind, bytes, seen); }, rule_);
   if (length && (*length > limit_ || (*length == 0 && bytes.size() == limit_))) {
-    return Error(Errc::too_large, "frame").with_limit(limit_);
+    length = Error(Errc::too_large, "frame").with_limit(limit_);
   }
-  return length;
+  return length;  // The only return, so that the Result is made in place: its copy stalls the processor.
 }
 
 Result<Buffer> Framing::encode(std::string_view body) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <micro_thread/base/detail/block_cache.h>
+
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -44,7 +46,8 @@ class Local {
   /// Gives the calling micro-thread a new value, made from `args`. Throws BadResult outside a scheduler.
   template <class... Args>
   T& set(Args&&... args) const {
-    auto value = std::make_shared<T>(std::forward<Args>(args)...);
+    auto value =
+        std::allocate_shared<T>(detail::BlockAllocator<std::remove_cv_t<T>>(), std::forward<Args>(args)...);
     T& made = *value;
     key_.set(std::move(value));
     return made;

@@ -8,7 +8,7 @@ enter_scratch static
 copy_source source
 build_here source -DBUILD_SHARED_LIBS=OFF -DMT_BUILD_TESTS=OFF \
   -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_rapidcheck=ON
-for example in aggregator classic_tasks demo echo_server redis_and_dns; do
+for example in aggregator classic_tasks echo_server mt-demo redis_and_dns; do
   [[ -x bin/$example ]] || fail "bin/$example was not built"
 done
 [[ ! -e tests ]] || fail "the tests were configured"

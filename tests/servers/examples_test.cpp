@@ -23,7 +23,7 @@ std::string run_example(Command command, int expected_status) {
 }
 
 TEST(Examples, TheDemoGetsEveryReplyButTheSlowOne) {
-  const std::string output = run_example({"demo"}, 0);
+  const std::string output = run_example({"mt-demo"}, 0);
   for (const char* name : {"users/tcp", "prices/udp", "stock/udp"})
     EXPECT_THAT(output, ContainsRegex(fmt::format("{0} [^\n]* ok +{0} says hello\n", name)));
   EXPECT_THAT(output, ContainsRegex("reviews/tcp [^\n]* failed [^\n]*Deadline passed"));

@@ -144,7 +144,7 @@ def frames_of(scheduler: Scheduler, thread: MicroThread) -> list[str]:
         SPLICE.saved = thread.saved
         gdb.invalidate_cached_frames()
         frame: Optional[gdb.Frame] = gdb.newest_frame()
-        lines = []
+        lines: list[str] = []
         while frame is not None and frame.name() != "make_fcontext":
             # Frames that are inlined into the innermost are the thread's own too.
             if not thread.saved or lines or frame.newer() and frame.newer().type() != gdb.INLINE_FRAME:

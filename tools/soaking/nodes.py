@@ -89,7 +89,8 @@ class Server:
         """The processes that serve."""
         if self.mode == "threads":
             return [self.master]
-        return [int(pid) for pid in Path(f"/proc/{self.master}/task/{self.master}/children").read_text().split()]
+        children = Path(f"/proc/{self.master}/task/{self.master}/children")
+        return [int(pid) for pid in children.read_text().split()]
 
     def signal_all(self, number: int) -> None:
         os.killpg(self._first.pid, number)

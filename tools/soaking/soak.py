@@ -115,7 +115,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/soak", description="Checks every reply under faults.")
     parser.add_argument("programs", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--seed", type=positive, default=1, help="decides the faults and the requests")
-    parser.add_argument("--seconds", type=positive, help="how long the faults last: 60, or at most 3600 with --calls")
+    parser.add_argument("--seconds", type=positive, help="how long: 60, or with --calls at most 3600")
     parser.add_argument("--calls", type=positive, default=0, help="go on until so many calls are made")
     options = parser.parse_args()
     if os.getpid() != 1:

@@ -38,6 +38,7 @@ void* allocate_block(std::size_t size) {
   if (size <= largest) {
     if (FreeBlock*& head = cache.free[class_of(size)]; head != nullptr) {
       cache.room += size;
+      __builtin_prefetch(head->next);
       return std::exchange(head, head->next);
     }
   }

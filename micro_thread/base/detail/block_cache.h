@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <new>
 
 namespace mt::detail {
@@ -26,6 +27,28 @@ struct BlockAllocated {
     ::operator delete(block, align);
   }
   // NOLINTEND(misc-new-delete-overloads)
+};
+
+/// The same, for `std::allocate_shared`.
+template <class T>
+struct BlockAllocator {
+  using value_type = T;
+
+  BlockAllocator() noexcept = default;
+  template <class Other>
+  explicit BlockAllocator(const BlockAllocator<Other>& /*other*/) noexcept {}
+
+  [[nodiscard]] T* allocate(std::size_t count) {
+    return is_plain ? static_cast<T*>(allocate_block(count * sizeof(T)))
+                    : std::allocator<T>().allocate(count);
+  }
+  void deallocate(T* block, std::size_t count) noexcept {
+    is_plain ? free_block(block, count * sizeof(T)) : std::allocator<T>().deallocate(block, count);
+  }
+  bool operator==(const BlockAllocator&) const = default;
+
+ private:
+  static constexpr bool is_plain = alignof(T) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
 };
 
 }  // namespace mt::detail

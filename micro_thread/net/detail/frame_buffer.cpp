@@ -13,8 +13,9 @@ constexpr std::size_t largest_idle_capacity = std::size_t{64} * 1024;
 Result<std::size_t> FrameBuffer::front_frame(const Framing& framing) {
   const std::string_view bytes = pending();
   if (bytes.empty() || bytes.size() < announced_) return 0U;
-  Result<std::size_t> length = framing.measure(bytes, seen_);
-  if (!length || (*length != 0 && *length <= bytes.size())) return length;
+  const Result<std::size_t> length = framing.measure(bytes, seen_);
+  if (!length) return length.error();
+  if (*length != 0 && *length <= bytes.size()) return *length;
   seen_ = bytes.size();
   announced_ = *length;
   return 0U;

@@ -68,6 +68,8 @@ bool Poller::poll(int timeout_ms) noexcept {
     return false;
   }
   const std::span events(events_.data(), static_cast<std::size_t>(count));
+  for (const epoll_event& event : events)  // Together, so that the misses overlap.
+    __builtin_prefetch(entries_[static_cast<std::uint32_t>(event.data.u64)].watcher);
   for (const epoll_event& event : events) {
     const std::uint64_t data = event.data.u64;
     const Entry& entry = entries_[static_cast<std::uint32_t>(data)];

@@ -124,6 +124,7 @@ bool Scheduler::linger() noexcept {
 }
 
 void Scheduler::end_round(bool may_sleep) noexcept {
+  MicroThread* const* const woken = last_;
   run_hooks();
   const int timeout_ms = may_sleep && first_ == nullptr ? idle_timeout_ms() : 0;
   const TimePoint before = recent_time_;
@@ -148,6 +149,9 @@ void Scheduler::end_round(bool may_sleep) noexcept {
     last_poll_ = recent_time_ = virtual_now_ = std::max(virtual_now_, timers_.earliest());
   }
   while (Alarm* alarm = timers_.pop_due(last_poll_)) alarm->ring(*alarm);
+  // Each stack has pages of its own. Asked for together, their page-table walks overlap.
+  for (const MicroThread* thread = *woken; thread != nullptr; thread = thread->next)
+    __builtin_prefetch(thread->resume_point);
   last_round_ = recent_time_;
   if (!options_.virtual_time) sample_run_delay();
 }
