@@ -196,6 +196,14 @@ REAL_TEST(Http, PipelinedGetsRunTogetherAndAPostRunsAlone) {
             repeated(fine("GET gate=0"), 2) + fine("POST gate=1") + fine("GET gate=0"));
 }
 
+REAL_TEST(Http, AnEndlessChunkExtensionIsRefused) {
+  const Site site({"--limits.frame", "100"});
+  Client client(site);
+  client.send(request_for("POST /", chunked, "1;" + std::string(40'000, 'a')));
+  // Newer versions of Beast have a limit of their own, which comes first and calls it malformed.
+  EXPECT_THAT(client.rest(), ContainsRegex("^HTTP/1.1 (413 |400 .*chunk extension)"));
+}
+
 REAL_TEST(Http, EachMalformedOrOversizedRequestGetsItsStatusAndEndsTheConnection) {
   const Site site({"--limits.frame", "100"});
   const std::string huge(40'000, 'a');
@@ -226,7 +234,6 @@ REAL_TEST(Http, EachMalformedOrOversizedRequestGetsItsStatusAndEndsTheConnection
       {413, request_for("POST /", "Content-Length: 101\r\n")},
       {413, request_for("POST /", "Expect: 100-continue\r\nContent-Length: 101\r\n")},
       {413, request_for("POST /", chunked, repeated("a\r\n0123456789\r\n", 11))},
-      {413, request_for("POST /", chunked, "1;" + huge)},
       {414, request_for("GET /" + huge)},
       {417, request_for("GET /", "Expect: magic\r\n")},
       {431, request_for("GET /", "Name: " + huge + "\r\n")},

@@ -10,12 +10,12 @@ SCENARIOS = (
     Scenario(
         "switch", "CPU a switch", "ns", width=2, iterations=4_000_000,
         contenders=(OURS, "micro_thread_fp", "classic", "boost_fiber"),
-        targets=(Target(3.5, "boost_fiber", ahead=True),),
+        targets=tuple(Target(3.5, "boost_fiber", ahead=True, subject=name) for name in (OURS, "classic")),
     ),
     Scenario(
         "fanout", "CPU a task", "ns", width=16, iterations=150_000,
         contenders=(OURS, "classic", "boost_fiber"),
-        targets=(Target(6, "boost_fiber", ahead=True),),
+        targets=tuple(Target(6, "boost_fiber", ahead=True, subject=name) for name in (OURS, "classic")),
     ),
     Scenario(
         "sleep", "CPU a wake-up", "ns", width=10_000, iterations=50,
@@ -110,6 +110,11 @@ SCENARIOS = (
             Target(0.9, "peak", at_least=True),
             Target(0.8, "peak", at_least=True, subject="micro_thread_10x"),
         ),
+    ),
+    Scenario(
+        "workers", "replies of two workers", "1/s", width=8, iterations=1, cores=2, measure=served.workers,
+        contenders=(OURS, "one_worker"),
+        targets=(),
     ),
     Scenario(
         "idle_connections", "memory and page tables for each connection", "KiB", width=10_000, iterations=1,

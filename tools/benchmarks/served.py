@@ -58,6 +58,14 @@ def overload(run: Run) -> float:
     return float(summary["ok_per_second"])
 
 
+def workers(run: Run) -> float:
+    """A closed loop over `width` connections, for `iterations` seconds."""
+    count = "2" if run.contender == OURS else "1"
+    with serving(run, Program(("bench_burner", "--workers", count, "--listen", f"{HOST}:0"))) as server:
+        summary = load(run, server, f"--connections={run.width}", f"--duration={run.iterations}s")
+    return float(summary["ok_per_second"])
+
+
 def idle_connections(run: Run) -> float:
     """The server's growth with `width` connections that have each made one request, and stay open."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -33,7 +33,9 @@ class Switcher {
   /// Returns when something switches back to `from`.
   void switch_to(Context& from, Context& to) noexcept {
     const ExceptionState saved = *exceptions_;
+    const std::uint64_t modes = unsaved_modes();
     leave(from, to, false);
+    restore_modes(modes);
     *exceptions_ = saved;
   }
 
@@ -84,6 +86,21 @@ class Switcher {
 #if defined(__x86_64__)
     asm volatile("ldmxcsr %0; fldcw %1" : : "m"(first_mxcsr_), "m"(first_x87_control_));
 #endif
+    restore_modes(first_modes_);
+  }
+
+  /// The floating-point modes that Boost's jump does not keep, as it does on x86-64.
+  static std::uint64_t unsaved_modes() noexcept {
+    std::uint64_t modes = 0;
+#if defined(__aarch64__)
+    asm volatile("mrs %0, fpcr" : "=r"(modes));
+#endif
+    return modes;
+  }
+  static void restore_modes([[maybe_unused]] std::uint64_t modes) noexcept {
+#if defined(__aarch64__)
+    if (modes != unsaved_modes()) asm volatile("msr fpcr, %0" : : "r"(modes));  // The write is slow.
+#endif
   }
 
   void prepare(Context& context) noexcept;
@@ -95,6 +112,7 @@ class Switcher {
   Context* starting_ = nullptr;
   [[maybe_unused]] std::uint32_t first_mxcsr_ = 0;
   [[maybe_unused]] std::uint16_t first_x87_control_ = 0;
+  std::uint64_t first_modes_ = unsaved_modes();
   Entry entry_;
   bool sanitized_;
   void* finished_tsan_fiber_ = nullptr;
