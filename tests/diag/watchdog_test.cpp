@@ -115,7 +115,7 @@ REAL_TEST(Watchdog, ReportsAreRateLimitedButEveryStallCounts) {
 
 REAL_TEST(Watchdog, AStallThatOutlastsTheQuietTimeIsReportedThen) {
   const CapturedLog log;
-  const mt::Watchdog watchdog = mt::Watchdog::start({.threshold = 20ms, .report_every = 300ms}).value();
+  std::optional watchdog = mt::Watchdog::start({.threshold = 20ms, .report_every = 300ms}).value();
   for (const char* name : {"early", "late"}) {
     std::string text;
     const auto stall_until_named = [&] {
@@ -126,6 +126,8 @@ REAL_TEST(Watchdog, AStallThatOutlastsTheQuietTimeIsReportedThen) {
     start(stall_until_named, {.name = name}).join();
     EXPECT_THAT(text, HasSubstr(name));
   }
+  watchdog.reset();
+  (void)CapturedLog::take();  // A busy machine may have caused one more.
 }
 
 REAL_TEST(Watchdog, ASleepingSchedulerIsNoStall) {

@@ -18,7 +18,10 @@ CapturedLog::CapturedLog()
         log_text += fmt::format("{}\n", line);
       })) {}
 
-CapturedLog::~CapturedLog() { mt::set_log_sink(earlier_); }
+CapturedLog::~CapturedLog() {
+  const bool is_outermost = mt::set_log_sink(earlier_) != earlier_;
+  if (is_outermost) (void)take();  // Or the next test would get it.
+}
 
 std::string CapturedLog::take() {
   const std::lock_guard lock(log_mutex);

@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int sample_signal = SIGURG;  // It is ignored by default, and few programs use it.
-constexpr Duration patience = 100ms;
+constexpr Duration patience = 500ms;
 
 // `wanted` is the thread to be sampled, or else one of these.
 constexpr pid_t nobody = 0;

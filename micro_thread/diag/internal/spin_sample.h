@@ -4,7 +4,7 @@
 
 namespace mt::detail {
 
-/// The backtrace of a scheduler's thread while it computes. Empty if it uses no CPU in the next 100 ms.
+/// The backtrace of a scheduler's thread while it computes. Empty if it uses no CPU in the next 500 ms.
 [[nodiscard]] std::vector<std::uintptr_t> sample_spin(const Listing& scheduler);
 
 }  // namespace mt::detail
