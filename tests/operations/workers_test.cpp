@@ -60,6 +60,17 @@ TEST_P(Workers, EachIsPinnedToItsOwnCpuAlsoAfterAnUpgrade) {
   });
 }
 
+TEST_P(Workers, WhatOneLogsBeforeItFailsToStartIsNotLost) {
+  mt::run([] {
+    Deployment server("workers = 1\n");
+    server.folder.write("log-at-start");
+    server.folder.write("fail-to-start");
+    server.launch(PROBE_SERVER, flags());
+    EXPECT_EQ(server.exit_code(), 1);
+    EXPECT_EQ(server.times_logged("\"1 to go\""), 1);
+  });
+}
+
 bool allow_few_descriptors() {
   const rlimit few{64, 64};
   return ::setrlimit(RLIMIT_NOFILE, &few) == 0;

@@ -43,6 +43,8 @@ bool Worker::run(Stream control) {
     start();
   } catch (...) {
     failure = fmt::format("worker {} cannot start: {}", index, exception_text());
+    // The master kills this process on the report, and what it has logged may say why it failed.
+    if (dispatcher_->config->processes) commons.logger->stop_thread();
   }
   if (!control.write_all(framing::u32_be().encode(failure).value()) || !failure.empty()) return false;
   stop(obey(control));

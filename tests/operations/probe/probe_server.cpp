@@ -94,6 +94,7 @@ int main(int argc, char** argv) {
   app.on_message(obey);
   app.on_start([] {
     if (exists("hang-at-start")) block_thread();
+    for (int left = exists("log-at-start") ? 2000 : 0; left != 0; --left) mt::log::info("{} to go", left);
     if (exists("fail-to-start")) throw std::runtime_error("told to fail");
     if (exists("wait-to-start")) mt::log::info("waiting to start");
     while (exists("wait-to-start")) mt::sleep(2ms).value();
