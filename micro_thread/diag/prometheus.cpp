@@ -58,8 +58,7 @@ std::string to_prometheus(const std::vector<Metric>& metrics) {
     Metric& sum = place->second;
     sum.value += metric.value;
     sum.buckets.resize(std::max(sum.buckets.size(), metric.buckets.size()));
-    std::transform(metric.buckets.begin(), metric.buckets.end(), sum.buckets.begin(), sum.buckets.begin(),
-                   std::plus());
+    std::ranges::transform(metric.buckets, sum.buckets, sum.buckets.begin(), std::plus());
   }
 
   std::string text;

@@ -22,9 +22,10 @@ compile_alone() {
 
 # shellcheck disable=SC2162  # pkg-config escapes spaces with backslashes.
 read -a cflags <<<"$(pkg-config --cflags mt)"
-while read -r header; do
-  compile_alone "$header" '/boost/|/liburing' -std=c++20 "${cflags[@]}"
-done < <(find "$include_dir" -name '*.h' -not -path '*/classic/*' -not -path '*/spp/*' -printf '%P\n')
+export -f compile_alone fail
+export ccache
+find "$include_dir" -name '*.h' -not -path '*/classic/*' -not -path '*/spp/*' -printf '%P\n' |
+  xargs -P "$(parallel_jobs)" -I{} bash -c 'compile_alone "$@"' bash {} '/boost/|/liburing' -std=c++20 "${cflags[@]}"
 
 # mt_time_ms returns long long, which C++98 and C89 have only as an extension.
 classic=(-Wno-long-long -I"$include_dir/micro_thread/classic" -I"$include_dir/sync_frame/spp")

@@ -108,7 +108,7 @@ void Scheduler::move_any_to_front() noexcept {
   std::size_t count = 0;
   for (const MicroThread* thread = first_; thread != nullptr && count < shuffle_window; thread = thread->next)
     ++count;
-  if (count == 1) return;
+  if (count <= 1) return;
   MicroThread** link = &first_;
   for (std::size_t skipped = (*shuffler_)() % count; skipped != 0; --skipped) link = &(*link)->next;
   // Children start in the order of their spawning: that is promised.

@@ -68,7 +68,7 @@ std::vector<TraceEvent> TraceRing::close() noexcept {
   std::vector<TraceEvent> events = std::exchange(events_, {});
   const auto oldest = static_cast<std::ptrdiff_t>(std::exchange(oldest_, 0));
   lock.unlock();
-  std::rotate(events.begin(), events.begin() + oldest, events.end());
+  std::ranges::rotate(events, events.begin() + oldest);
   return events;
 }
 

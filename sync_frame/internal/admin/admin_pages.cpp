@@ -72,7 +72,7 @@ AdminPages::AdminPages(const Commons& commons, const Phase& phase)
 
 std::vector<HttpRoute> AdminPages::routes() {
   const auto page = [](const HttpRequest& /*request*/) {
-    HttpResponse response = typed("text/html; charset=utf-8", std::string(dashboard()));
+    HttpResponse response = typed("text/html; charset=utf-8", std::string(dashboard));
     response.headers.emplace_back(
         "Content-Security-Policy",
         "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'");

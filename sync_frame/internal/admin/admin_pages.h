@@ -36,6 +36,6 @@ class AdminPages {
 };
 
 /// The self-contained page at `/`.
-[[nodiscard]] std::string_view dashboard() noexcept;
+extern const std::string_view dashboard;
 
 }  // namespace mt::detail::frame

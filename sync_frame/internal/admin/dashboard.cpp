@@ -4,8 +4,7 @@
 
 namespace mt::detail::frame {
 
-std::string_view dashboard() noexcept {
-  return R"html(<!doctype html>
+constexpr std::string_view dashboard = R"html(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -112,6 +111,5 @@ byId("stacks").onchange = refresh;
 </script>
 </html>
 )html";
-}
 
 }  // namespace mt::detail::frame

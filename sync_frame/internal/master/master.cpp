@@ -28,7 +28,8 @@ Master::Master(Blueprint& blueprint, std::shared_ptr<Logger> logger, Inheritance
                .hand_over = inheritance.hand_over ? std::move(*inheritance.hand_over) : Passage()},
       first_config_(blueprint.config.get()),
       posts_(first_config_->workers),
-      has_predecessor_(inheritance.hand_over.has_value()) {
+      has_predecessor_(inheritance.hand_over.has_value()),
+      let_go_(std::move(inheritance.let_go)) {
   name_scheduler("master");
   commons_.intakes.resize(posts_.size());
   for (std::size_t index = 0; blueprint.on_message && index < posts_.size(); ++index) {
@@ -71,6 +72,7 @@ bool Master::work(std::size_t index) {
 }
 
 bool Master::work_in_own_process(std::size_t index, UniqueFd control) {
+  let_go_();
   held_.clear();  // Or their clients would never see them closed.
   for (ServerSocket& socket : commons_.admin_sockets) socket.fd.reset();
   std::optional<InquiryDesk> desk;

@@ -17,6 +17,8 @@ namespace mt::detail::frame {
 struct Inheritance {
   std::vector<InheritedSocket> sockets{};
   std::optional<Passage> hand_over{};
+  /// Runs in a forked worker, to close the rest.
+  std::function<void()> let_go = [] {};
 };
 
 /// Holds the sockets, and starts, watches, replaces and stops the workers. Use it on one scheduler, which
@@ -88,6 +90,7 @@ class Master {
   std::optional<AdminPages> pages_;
   std::optional<AdminListener> admin_;
   bool has_predecessor_;
+  std::function<void()> let_go_;
 };
 
 /// Nothing if the config turns it off. Throws.

@@ -53,6 +53,7 @@ class Standalone {
   }
 
   int run(Inheritance inheritance) {
+    inheritance.let_go = [this] { predecessor_.reset(); };
     master_.emplace(blueprint_, log_.logger, std::move(inheritance));
     Task<> starting = spawn([this] { start(); }, {.name = "start", .stack_size = roomy_stack}).value();
     const Task<> signals =
