@@ -30,7 +30,7 @@ struct TimeReport {
 [[nodiscard]] std::string to_text(const TimeReport& report);
 
 /// While it lives, it times this micro-thread and the joined children that it spawns. That costs each of
-/// their waits about 200 ns, so give it to a share of requests. Keep it on the stack; it may be nested.
+/// their waits a few clock readings, so give it to a share of requests. Keep it on the stack; it may nest.
 class [[nodiscard]] TimeSplit {
  public:
   /// Throws BadResult outside a scheduler.
