@@ -71,6 +71,16 @@ TEST(SchedulerProcesses, PinsToEachAllowedCpuInTurn) {
   for (std::size_t index = 0; index < 3; ++index) EXPECT_EQ(processes.wait(index).value().exit_code, 0);
 }
 
+TEST(SchedulerProcesses, APinnedChildsOwnThreadsUseEveryCpu) {
+  const std::vector<int> cpus = usable_cpus();
+  const auto body = [&](ChildContext&) {
+    if (mt::available_cpus() != cpus) return 2;
+    return mt::offload(usable_cpus).value() == cpus ? 0 : 3;
+  };
+  auto processes = SchedulerProcesses::start(body, {.count = 1, .pin = true}).value();
+  EXPECT_EQ(processes.wait(0).value().exit_code, 0);
+}
+
 TEST(SchedulerProcesses, RefusesACpuThatIsNotAllowed) {
   const int other = usable_cpus().back() + 1;
   EXPECT_THAT(outcome(SchedulerProcesses::start([](ChildContext&) { return 0; }, {.cpus = {other}})),

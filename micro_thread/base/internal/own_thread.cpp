@@ -12,10 +12,25 @@ namespace {
 
 constexpr std::size_t longest_thread_name = 15;
 
+constinit std::optional<cpu_set_t> inherited_cpus;
+
 cpu_set_t process_cpu_set() noexcept {
+  if (inherited_cpus) return *inherited_cpus;
   cpu_set_t cpus{};
   ::sched_getaffinity(::getpid(), sizeof cpus, &cpus);
   return cpus;
+}
+
+/// Confines the calling thread to `cpu`, or frees it to use all the process's.
+Result<void> move_to_cpu(int cpu) noexcept {
+  cpu_set_t cpus{};
+  if (cpu == any_cpu) {
+    cpus = process_cpu_set();
+  } else {
+    CPU_SET(static_cast<std::size_t>(cpu), &cpus);
+  }
+  if (::sched_setaffinity(0, sizeof cpus, &cpus) == 0 || cpu == any_cpu) return {};
+  return Error::from_errno(errno, "pin to CPU", fmt::format_int(cpu).c_str());
 }
 
 /// Threads started while it lives inherit the mask.
@@ -47,15 +62,10 @@ std::vector<int> process_cpus() {
   return cpus;
 }
 
-Result<void> move_to_cpu(int cpu) noexcept {
-  cpu_set_t cpus{};
-  if (cpu == any_cpu) {
-    cpus = process_cpu_set();
-  } else {
-    CPU_SET(static_cast<std::size_t>(cpu), &cpus);
-  }
-  if (::sched_setaffinity(0, sizeof cpus, &cpus) == 0 || cpu == any_cpu) return {};
-  return Error::from_errno(errno, "pin to CPU", fmt::format_int(cpu).c_str());
+Result<void> settle_child(const std::vector<int>& cpus, int cpu) noexcept {
+  cpu_set_t& set = inherited_cpus.emplace();
+  for (const int allowed : cpus) CPU_SET(static_cast<std::size_t>(allowed), &set);
+  return move_to_cpu(cpu);
 }
 
 Result<std::thread> start_own_thread(std::string name, int cpu, std::function<void()> body) try {

@@ -13,11 +13,13 @@ namespace mt::detail {
 
 inline constexpr int any_cpu = -1;
 
-/// Those of the main thread, in order. The caller's own may be fewer, if it is pinned.
+/// Those of the main thread, in order, or what `settle_child` was given. The caller's own may be fewer, if it
+/// is pinned.
 [[nodiscard]] std::vector<int> process_cpus();
 
-/// Confines the calling thread to `cpu`, or frees it to use all the process's.
-Result<void> move_to_cpu(int cpu) noexcept;
+/// For a forked child, while it has one thread: confines that to `cpu`, or frees it. Either way the threads
+/// that it starts for us may use all of `cpus`, the parent's `process_cpus`.
+Result<void> settle_child(const std::vector<int>& cpus, int cpu) noexcept;
 
 /// Starts a thread that takes none of the signals that the program means for its own.
 [[nodiscard]] Result<std::thread> start_own_thread(std::string name, int cpu, std::function<void()> body);

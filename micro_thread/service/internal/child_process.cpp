@@ -65,6 +65,7 @@ Result<void> ChildProcess::start(const SchedulerProcesses::Body& body, std::size
   // The signal also ends a child that is stuck, but it follows the forking thread, so only the main one asks.
   const pid_t parent = ::getpid();
   const bool from_main_thread = ::gettid() == parent;
+  const std::vector<int> cpus = process_cpus();
   (void)std::fflush(nullptr);  // Or both would write what is buffered.
   const pid_t pid = ::fork();
   if (pid < 0) return Error::from_errno(errno, "start a process");
@@ -74,7 +75,7 @@ Result<void> ChildProcess::start(const SchedulerProcesses::Body& body, std::size
     const auto live = [&] {
       ours.reset();
       in_child();
-      move_to_cpu(cpu).value();
+      settle_child(cpus, cpu).value();
       return run(
           [&] { return host(body, index, Stream::adopt(theirs.release()).value(), options.stop_timeout); },
           options);
