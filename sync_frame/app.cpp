@@ -64,16 +64,16 @@ void App::serve_udp(Handler handler, ServeOptions options) {
   add_framed_server(describe(), {}, std::move(handler), std::move(options));
 }
 
-void App::serve(Codec codec, Handler handler, std::string listener) {
+void App::serve(Codec codec, Handler handler, ListenerOptions options) {
   if (const Result<void> valid = codec.validate(); !valid)
     throw std::invalid_argument(valid.error().message());
-  ServeOptions options{.listener = std::move(listener), .ordered = !codec.read_id};
+  ServeOptions serving{.listener = std::move(options.listener), .ordered = !codec.read_id};
   if (codec.refusal) {
-    options.refusal = [refusal = codec.refusal](const Request& request, const Error& why) {
+    serving.refusal = [refusal = codec.refusal](const Request& request, const Error& why) {
       return refusal(request.bytes(), why);
     };
   }
-  add_framed_server(describe(), std::move(codec), std::move(handler), std::move(options), Client::backend);
+  add_framed_server(describe(), std::move(codec), std::move(handler), std::move(serving), Client::backend);
 }
 
 PerWorker<Backend> App::backend(const std::string& name, const Codec& codec, const BackendOptions& defaults) {
@@ -88,25 +88,27 @@ PerWorker<Backend> App::backend(const std::string& name, const Codec& codec, con
   return backend;
 }
 
-void App::serve_http(std::vector<HttpRoute> routes, std::string listener) {
-  add_server(describe(), {std::move(listener), SOCK_STREAM, http_protocol(std::move(routes))});
+void App::serve_http(std::vector<HttpRoute> routes, ListenerOptions options) {
+  add_server(describe(), {std::move(options.listener), SOCK_STREAM, http_protocol(std::move(routes))});
 }
 
-void App::serve_connections(std::function<void(Stream&)> handler, std::string listener) {
+void App::serve_connections(SharedFunction<void(Stream&)> handler, ListenerOptions options) {
   if (!handler) throw std::invalid_argument("serve_connections needs a handler");
-  add_server(describe(), {.listener = std::move(listener), .own_connection = std::move(handler)});
+  add_server(describe(), {.listener = std::move(options.listener), .own_connection = std::move(handler)});
 }
 
-void App::on_start(std::function<void()> function) {
+void App::on_start(SharedFunction<void()> function) {
   add_state([function = std::move(function)] {
     function();
     return nullptr;
   });
 }
 
-void App::on_stop(std::function<void()> function) { describe().stop_steps.push_back(std::move(function)); }
-void App::on_reload(std::function<void()> function) {
-  describe().reload_steps.push_back(std::move(function));
+void App::on_stop(SharedFunction<void()> function) {
+  describe().stop_steps.emplace_back(std::move(function));
+}
+void App::on_reload(SharedFunction<void()> function) {
+  describe().reload_steps.emplace_back(std::move(function));
 }
 
 void App::on_message(ReplyFunction<std::string_view> handler) {
@@ -114,7 +116,7 @@ void App::on_message(ReplyFunction<std::string_view> handler) {
   blueprint_->on_message = std::move(handler);
 }
 
-void App::every(Duration period, std::function<void()> function) {
+void App::every(Duration period, SharedFunction<void()> function) {
   if (period <= Duration::zero()) throw std::invalid_argument("a timer's period must be positive");
   describe().timers.emplace_back(period, std::move(function));
 }
@@ -124,8 +126,12 @@ std::size_t App::add_state(std::function<std::shared_ptr<void>()> make) {
   return blueprint_->start_steps.size() - 1;
 }
 
-std::size_t App::add_setting(std::string_view name, SettingValue fallback, std::string help) {
-  return describe().schema.add({fmt::format("app.{}", name), std::move(fallback), std::move(help)});
+std::size_t App::add_setting(std::string_view name, SettingValue fallback, std::string help,
+                             std::function<std::string(const SettingValue&)> find_flaw) {
+  return describe().schema.add({.path = fmt::format("app.{}", name),
+                                .fallback = std::move(fallback),
+                                .help = std::move(help),
+                                .find_flaw = std::move(find_flaw)});
 }
 
 void App::set_default(std::string_view key, std::string_view value) {
@@ -164,7 +170,9 @@ std::vector<WorkerStats> App::stats() const {
 
 SettingValue detail::frame::setting_value(const Blueprint& blueprint, std::size_t slot) {
   const Config* config = blueprint.config.peek();
-  return config != nullptr ? config->at(slot) : blueprint.schema.keys()[slot].fallback;
+  if (config != nullptr) return config->at(slot);
+  throw std::logic_error(fmt::format("{} has no value until the App starts: read it in on_start or a handler",
+                                     blueprint.schema.keys()[slot].path));
 }
 
 }  // namespace mt

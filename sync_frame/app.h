@@ -5,6 +5,7 @@
 #include <sync_frame/http.h>
 #include <sync_frame/request.h>
 #include <sync_frame/setting.h>
+#include <sync_frame/shared_function.h>
 #include <sync_frame/worker.h>
 
 namespace mt {
@@ -13,36 +14,16 @@ namespace detail::frame {
 class Embedded;
 }
 
-/// Wraps a function of `Argument` that gives a reply: a Buffer, a string, a Result of one, or nothing. The
-/// bytes are sent as they are, and empty ones are no reply. Every worker calls the one function.
-template <class Argument>
-class ReplyFunction {
- public:
-  template <std::invocable<Argument> F>
-  ReplyFunction(F function)
-      : function_([function = std::move(function)](Argument argument) -> Result<Buffer> {
-          auto outcome = detail::invoke_as_result(function, argument);
-          using Value = typename decltype(outcome)::value_type;
-          if (!outcome) return outcome.error();
-          if constexpr (std::is_void_v<Value>) {
-            return Buffer();
-          } else {
-            return Buffer(std::move(*outcome));
-          }
-        }) {}
-
-  Result<Buffer> operator()(Argument argument) const { return function_(argument); }
-
- private:
-  std::function<Result<Buffer>(Argument)> function_;
-};
-
 using Handler = ReplyFunction<Request&>;
 
-struct ServeOptions {
+struct ListenerOptions {
   /// Which addresses to serve: "main" has those of `--listen`, and any other name those of
   /// `--listeners.NAME`. One stream server and one datagram server may share a name.
   std::string listener = "main";
+};
+
+struct ServeOptions {
+  std::string listener = "main";  ///< As in ListenerOptions.
   /// False sends a connection's replies as they finish, for a protocol that has request ids.
   bool ordered = true;
   /// Makes the reply to a request that is shed, or whose handler fails or throws. It must not park. Without
@@ -80,24 +61,24 @@ class App {
   /// Serves what a Backend with the same codec sends, as streams or datagrams. If the codec has ids, each
   /// reply gets its request's, and leaves as it finishes. If not, a request that ends with no reply closes
   /// its connection, and a second reply fails. A request's own timeout shortens its deadline.
-  void serve(Codec codec, Handler handler, std::string listener = "main");
+  void serve(Codec codec, Handler handler, ListenerOptions options = {});
   /// Serves HTTP/1.1. The first route that matches takes the request; with none, it gets 404 or 405.
-  void serve_http(std::vector<HttpRoute> routes, std::string listener = "main");
+  void serve_http(std::vector<HttpRoute> routes, ListenerOptions options = {});
   /// Gives each connection to `handler`, with no deadline, and closes it when that returns. At a stop or an
   /// upgrade the handler has the drain time to finish, and is then cancelled.
-  void serve_connections(std::function<void(Stream& stream)> handler, std::string listener = "main");
+  void serve_connections(SharedFunction<void(Stream& stream)> handler, ListenerOptions options = {});
 
   /// Runs in each worker before it serves, in the order of these calls and of `per_worker`'s. It may block.
   /// If it throws, the server does not start.
-  void on_start(std::function<void()> function);
+  void on_start(SharedFunction<void()> function);
   /// Runs in each worker after its last handler has ended, in reverse order.
-  void on_stop(std::function<void()> function);
-  /// Runs in each worker once it has the reloaded settings.
-  void on_reload(std::function<void()> function);
+  void on_stop(SharedFunction<void()> function);
+  /// Runs in each worker once it has the reloaded settings. An exception is logged, and the settings stay.
+  void on_reload(SharedFunction<void()> function);
   /// Takes what workers send through `this_worker`, one message at a time. The reply goes to a `call`.
   void on_message(ReplyFunction<std::string_view> handler);
   /// Runs in each worker, as `mt::every` does. An exception is logged.
-  void every(Duration period, std::function<void()> function);
+  void every(Duration period, SharedFunction<void()> function);
 
   /// State that each worker makes as it starts, with `make`, and destroys after its `on_stop` functions.
   template <std::invocable Make>
@@ -117,13 +98,23 @@ class App {
   [[nodiscard]] PerWorker<Backend> backend(const std::string& name, const Codec& codec,
                                            const BackendOptions& defaults = {});
 
-  /// Declares `name` in the config file's `[app]` section, and a flag of that name with `-` for `_`.
+  /// Declares `name` in the config file's `[app]` section, and a flag of that name with `-` for `_`. `check`
+  /// says what is wrong with a value that is given, or returns an empty string. A value that it faults is
+  /// refused as a malformed one is, at a start or a reload.
   template <class T>
   [[nodiscard]] Setting<T> setting(std::string_view name, std::type_identity_t<T> fallback,
-                                   std::string help = {}) {
-    return {blueprint_.get(),
-            add_setting(name, detail::frame::SettingValue(std::in_place_type<T>, std::move(fallback)),
-                        std::move(help))};
+                                   std::string help = {},
+                                   std::function<std::string(const std::type_identity_t<T>&)> check = {}) {
+    std::size_t slot = 0;
+    if constexpr (detail::frame::SettingType<T>) {  // Else Setting's assertion is the only error.
+      using detail::frame::SettingValue;
+      const auto find_flaw = [check = std::move(check)](const SettingValue& value) {
+        return check ? check(std::get<T>(value)) : std::string();
+      };
+      slot = add_setting(name, SettingValue(std::in_place_type<T>, std::move(fallback)), std::move(help),
+                         find_flaw);
+    }
+    return {blueprint_.get(), slot};
   }
 
   /// Changes what a key is when neither a flag nor the file sets it: `set_default("timeouts.request",
@@ -151,7 +142,8 @@ class App {
 
  private:
   std::size_t add_state(std::function<std::shared_ptr<void>()> make);
-  std::size_t add_setting(std::string_view name, detail::frame::SettingValue fallback, std::string help);
+  std::size_t add_setting(std::string_view name, detail::frame::SettingValue fallback, std::string help,
+                          std::function<std::string(const detail::frame::SettingValue&)> find_flaw);
   detail::frame::Blueprint& describe();
 
   std::unique_ptr<detail::frame::Blueprint> blueprint_;

@@ -3,6 +3,7 @@
 #include <micro_thread/base/function_ref.h>
 #include <micro_thread/base/result.h>
 #include <micro_thread/net/endpoint.h>
+#include <sync_frame/shared_function.h>
 
 #include <functional>
 #include <optional>
@@ -52,7 +53,7 @@ struct HttpResponse {
 
 /// An Error gives 504 if it is a timeout, and else 500, as an exception does. The client is not told the
 /// cause.
-using HttpHandler = std::function<Result<HttpResponse>(const HttpRequest& request)>;
+using HttpHandler = SharedFunction<Result<HttpResponse>(const HttpRequest& request)>;
 
 struct HttpRoute {
   /// Such as "GET", which also serves HEAD, or "*" for any.

@@ -33,7 +33,7 @@ void info(fmt::format_string<Args...> format, Args&&... args) {
 }
 
 template <class... Args>
-void warn(fmt::format_string<Args...> format, Args&&... args) {
+void warning(fmt::format_string<Args...> format, Args&&... args) {
   log::print(Level::warning, format, std::forward<Args>(args)...);
 }
 

@@ -38,7 +38,7 @@ Meaning meaning(Errc code) noexcept {
     case Errc::no_reply: return {"The call was dropped without a reply", no_message};
     case Errc::no_receiver: return {"The receiving process is gone", no_such_process};
     case Errc::name_taken: return {"Another service has this name", file_exists};
-    case Errc::not_found: return {"No such service is running", no_such_file_or_directory};
+    case Errc::not_found: return {"Not found", no_such_file_or_directory};
   }
   return {"Unknown error", invalid_argument};
 }

@@ -34,7 +34,7 @@ enum class Errc : std::uint8_t {
   no_reply,                ///< The call was dropped without an answer. `no_message`
   no_receiver,             ///< The process that receives is dead. `no_such_process`
   name_taken,              ///< Another service has the name. `file_exists`
-  not_found,               ///< No such service is running. `no_such_file_or_directory`
+  not_found,               ///< Nothing has that name or number. `no_such_file_or_directory`
 };
 
 const std::error_category& error_category() noexcept;

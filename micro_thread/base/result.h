@@ -39,6 +39,26 @@ class Result : public tl::expected<T, Error> {
   /// By value, so that `for (auto& item : call().value())` does not dangle.
   T value() && { return checked(std::move(*this)); }
 
+  /// A Result of what `function` makes of the value, or of the same Error.
+  template <class F>
+  auto map(F&& function) const& {
+    return rewrapped(Base::map(std::forward<F>(function)));
+  }
+  template <class F>
+  auto map(F&& function) && {
+    return rewrapped(std::move(*this).Base::map(std::forward<F>(function)));
+  }
+
+  /// The same value, or the Error that `function` makes of this one.
+  template <class F>
+  Result map_error(F&& function) const& {
+    return Base::map_error(std::forward<F>(function));
+  }
+  template <class F>
+  Result map_error(F&& function) && {
+    return std::move(*this).Base::map_error(std::forward<F>(function));
+  }
+
   /// Whether it failed with `code`, an Errc or a `std::errc`.
   template <class Code>
   [[nodiscard]] bool failed_with(Code code) const noexcept {
@@ -46,6 +66,11 @@ class Result : public tl::expected<T, Error> {
   }
 
  private:
+  template <class U>
+  static Result<U> rewrapped(tl::expected<U, Error>&& plain) {
+    return std::move(plain);
+  }
+
   template <class Self>
   static decltype(auto) checked(Self&& self) {
     if (!self.has_value()) throw BadResult(self.error());
@@ -65,7 +90,7 @@ struct AsResult<Result<T>> {
 };
 
 template <class T>
-struct AsResult<tl::expected<T, Error>> : AsResult<Result<T>> {};  // What `map` gives.
+struct AsResult<tl::expected<T, Error>> : AsResult<Result<T>> {};  // What the base's `transform` gives.
 
 }  // namespace detail
 

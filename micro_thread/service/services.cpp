@@ -49,7 +49,7 @@ class detail::ServiceRuntime {
     const Result<std::vector<int>> cpus = plan_cpus(options_.workers);
     if (!cpus) return cpus.error();
     shared_ = make_pool(Placement::shared, cpus->size());
-    Result<void> started = shared_->start_threads("mt-worker", *cpus);
+    Result<void> started = shared_->start_threads("mt-services", *cpus);
     if (!started || !in_micro_thread()) return started;
     main_ = make_pool(Placement::main, 1);
     return main_->start_here();
@@ -162,7 +162,8 @@ Result<Services::CorePointer> Services::spawn_erased(std::unique_ptr<detail::Beh
 Result<Services::CorePointer> Services::find_erased(std::string_view name,
                                                     const std::type_info& type_id) const {
   CorePointer service = runtime_->names->find(name);
-  if (service == nullptr) return Error(Errc::not_found, "find", name);
+  if (service == nullptr)
+    return Error(Errc::not_found, "find", name).with_reason("no service of that name is running");
   if (service->type_id() != type_id)
     return Error(std::errc::invalid_argument, "find", name).with_reason("it takes another type of message");
   return service;

@@ -15,6 +15,22 @@
   }                                                                                       \
   static void mt_test_##suite##_##name()
 
+namespace mt {
+
+/// How a failed expectation shows a Result.
+template <class T>
+void PrintTo(const Result<T>& result, std::ostream* out) {  // NOLINT(readability-identifier-naming)
+  if (!result) {
+    *out << result.error();
+  } else if constexpr (std::is_void_v<T>) {
+    *out << "ok";
+  } else {
+    *out << ::testing::PrintToString(*result);
+  }
+}
+
+}  // namespace mt
+
 namespace mt::detail {
 
 inline void run_seeds(void (&body)(), const test::Options& options, const char* file, int line) {

@@ -38,3 +38,16 @@ TEST(Result, Chains) {
   EXPECT_EQ(three.value(), 3);
   EXPECT_FAILS(half(6).and_then(half), std::errc::argument_out_of_domain);
 }
+
+TEST(Result, MappingGivesAResult) {
+  const mt::Result<int> failed = mt::Error(Errc::full, "push");
+  EXPECT_TRUE(failed.map([](int n) { return n + 1; }).failed_with(Errc::full));
+  EXPECT_THAT(
+      [&] { failed.map_error([](const mt::Error& error) { return error.with_step("add"); }).value(); },
+      testing::ThrowsMessage<mt::BadResult>("add: The queue is full"));
+  const mt::Result<int> moved =
+      mt::Result<void>().map([] { return std::make_unique<int>(3); }).map([](std::unique_ptr<int> owned) {
+        return *owned;
+      });
+  EXPECT_EQ(moved.value(), 3);
+}

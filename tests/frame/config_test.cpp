@@ -28,7 +28,7 @@ TEST(Config, AFlagWinsOverTheFileAndTheFileOverTheDefault) {
   const auto by_file = app.setting<std::string>("by_file", "default");
   const auto by_call = app.setting<std::string>("by_call", "default");
   app.set_default("app.by_call", "call");
-  EXPECT_EQ(by_flag.get(), "default");
+  EXPECT_THAT(thrown_by([&] { (void)by_flag.get(); }), HasSubstr("app.by_flag has no value until"));
   app.launch(echo_request);
   EXPECT_THAT((std::array{by_flag.get(), by_file.get(), by_call.get()}), ElementsAre("flag", "file", "call"));
   EXPECT_EQ(app.stats().size(), 2);
@@ -144,6 +144,26 @@ REAL_TEST(Reload, ABrokenFileChangesNothing) {
   file.set(fmt::format("app.name = 'new'\nlog.file = '{}'", file.path("none/log")));
   EXPECT_THAT(thrown_by([&] { app.reload(); }), HasSubstr("log.file"));
   EXPECT_EQ(Client(app).ask("name"), "old");
+}
+
+TEST(Config, AValueThatItsCheckFaultsIsRefusedAtAStartAndAtAReload) {
+  const auto declare = [](mt::App& app) {
+    return app.setting<std::int64_t>("batch", 1, "",
+                                     [](std::int64_t size) { return size > 0 ? "" : "it must be positive"; });
+  };
+  TestApp refused({"--batch", "0"});
+  (void)declare(refused);
+  EXPECT_THAT(thrown_by([&] { refused.launch(echo_request); }),
+              HasSubstr("cannot be 0: it must be positive"));
+
+  const ConfigFile file("app.batch = 5");
+  TestApp app(file.flags());
+  const auto batch = declare(app);
+  app.launch(echo_request);
+  file.set("app.batch = -2");
+  EXPECT_THAT(thrown_by([&] { app.reload(); }),
+              HasSubstr("app.toml:1: app.batch cannot be -2: it must be positive"));
+  EXPECT_EQ(batch.get(), 5);
 }
 
 REAL_TEST(Reload, HoldsBackWhatNeedsARestart) {

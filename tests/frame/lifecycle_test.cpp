@@ -140,7 +140,7 @@ REAL_TEST(Stop, CancelsHandlersAfterTheDrainTime) {
     --waiting;
   };
   TestApp app({"--timeouts.drain", "50ms", "--listeners.own", "127.0.0.1:0"});
-  app.serve_connections([&](mt::Stream& /*stream*/) { overstay(); }, "own");
+  app.serve_connections([&](mt::Stream& /*stream*/) { overstay(); }, {.listener = "own"});
   app.on_stop([&] { EXPECT_EQ(waiting, 0); });
   app.launch([&](mt::Request& /*request*/) { overstay(); });
   Client framed(app);
@@ -228,7 +228,8 @@ TEST(Start, MistakesInTheDescriptionThrow) {
   app.serve_tcp(mt::framing::line(), echo_request);
   EXPECT_THROW(app.serve_http({}), std::invalid_argument);
   EXPECT_THROW(app.serve_udp(echo_request, {.listener = "two words"}), std::invalid_argument);
-  EXPECT_THROW(app.serve_connections({}, "own"), std::invalid_argument);
+  EXPECT_THROW(app.serve_connections(std::function<void(mt::Stream&)>(), {.listener = "own"}),
+               std::invalid_argument);
   EXPECT_THROW(app.every(0s, [] {}), std::invalid_argument);
   EXPECT_THROW((void)app.setting<bool>("workers", false), std::invalid_argument);
   EXPECT_THROW(app.set_default("timeouts.request", "soon"), std::invalid_argument);

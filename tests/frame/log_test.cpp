@@ -38,7 +38,7 @@ struct LogPipe : Folder {
 
 REAL_TEST(Log, ALineCarriesItsWorkerAndItsRequestAlsoInJoinedChildren) {
   TestApp app;
-  app.on_stop([] { mt::log::warn("no request"); });
+  app.on_stop([] { mt::log::warning("no request"); });
   app.launch([](mt::Request& request) {
     (void)start([] { mt::log::error("child {}", 1); }).join();
     return log_body(request);
@@ -92,7 +92,7 @@ REAL_TEST(Log, TheLevelLeavesOutLesserLines) {
   app.launch(log_body);
   EXPECT_EQ(Client(app).ask("lesser"), "1");
   EXPECT_FALSE(mt::log::enabled(mt::log::Level::info));
-  mt::log::warn("enough");
+  mt::log::warning("enough");
   app.stop();
   EXPECT_THAT(app.log(), ContainsRegex("^[^\n]* warning \"enough\"\n$"));
 }

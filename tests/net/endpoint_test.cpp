@@ -14,6 +14,7 @@ TEST(Endpoint, AMalformedAddressNamesTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "port is missing"},
       {"127.0.0.1", "port is missing"},
+      {"9000", "host is missing"},
       {"127.0.0.1:", "port is missing"},
       {"[::1]", "port is missing"},
       {":80", "host is missing"},

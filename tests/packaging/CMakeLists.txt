@@ -23,6 +23,9 @@ if(MT_INSTALL AND BUILD_SHARED_LIBS)
   add_packaging_test(shared.install install_shared.sh ARGS ${PROJECT_BINARY_DIR}
                      PROPERTIES FIXTURES_SETUP shared)
   add_user_tests(shared)
+  if(MT_BUILD_SYNC_FRAME)
+    add_packaging_test(mistakes_are_named mistakes.sh ARGS shared PROPERTIES FIXTURES_REQUIRED shared)
+  endif()
 endif()
 
 # These two build the library again. They take turns, so that the second finds the first's objects in ccache.

@@ -74,7 +74,8 @@ REAL_TEST(Service, IsFoundByNameWhileItRuns) {
   EXPECT_THAT(outcome(services.find<int>("counter")), HasSubstr("another type of message"));
   counter.close();
   EXPECT_OK(counter.wait());
-  EXPECT_EQ(outcome(services.find<CounterMessage>("counter")), "find counter: No such service is running");
+  EXPECT_EQ(outcome(services.find<CounterMessage>("counter")),
+            "find counter: Not found: no service of that name is running");
   EXPECT_OK(spawn());
 }
 

@@ -146,3 +146,9 @@ MT_TEST(Kit, ChildrenStillStartInOrder) {
   mt::exec_all_task(std::string_view("abcdef"), [&](char letter) { order += letter, mt::yield(); });
   EXPECT_EQ(order, "abcdef");
 }
+
+TEST(TestKit, ShowsAResultAsItsValueOrItsError) {
+  EXPECT_EQ(testing::PrintToString(mt::Result<std::string>("pear")), "\"pear\"");
+  EXPECT_EQ(testing::PrintToString(mt::Result<void>()), "ok");
+  EXPECT_EQ(testing::PrintToString(mt::Result<int>(mt::Error(Errc::closed, "send"))), "send: Closed");
+}

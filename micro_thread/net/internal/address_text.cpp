@@ -61,6 +61,8 @@ Result<HostAndPort> split_address(std::string_view text) {
     return malformed(text, "it holds a space or a control character");
   }
   if (text.find("://") != std::string_view::npos) return malformed(text, "write HOST:PORT, not a URL");
+  if (!text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos)
+    return malformed(text, "the host is missing; write HOST:PORT");
   const std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos || text.ends_with(']') || text.ends_with(':')) {
     return malformed(text, "the port is missing; write HOST:PORT or unix:PATH");

@@ -162,7 +162,7 @@ HttpResponse AdminPages::trace(const HttpRequest& request) {
   if (!lock) return status_response(409, "another trace is under way");
   for (const Answer& answer : ask_all(Inquiry::start_trace)) {
     if (!answer.failure.empty())
-      log::warn("the trace goes without worker {}: {}", *answer.worker, answer.failure);
+      log::warning("the trace goes without worker {}: {}", *answer.worker, answer.failure);
   }
   (void)sleep(span);
   const std::vector<Answer> answers = ask_all(Inquiry::finish_trace);

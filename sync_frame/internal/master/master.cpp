@@ -147,8 +147,8 @@ void Master::reload() {
     if (post.line) post.line->order(Order::configure, config->text);
   }
   if (!config->held_back.empty()) {
-    log::warn("a reload cannot change {}: that takes an upgrade (SIGUSR2) or a restart",
-              fmt::join(config->held_back, ", "));
+    log::warning("a reload cannot change {}: that takes an upgrade (SIGUSR2) or a restart",
+                 fmt::join(config->held_back, ", "));
   }
   log::info("reloaded");
 }

@@ -107,7 +107,7 @@ class Standalone {
       } else if (signal->number == SIGHUP) {
         reload();
       } else if (upgrade_.size() != 0 || over_.is_set()) {
-        log::warn("SIGUSR2 is ignored: an upgrade or a stop is under way");
+        log::warning("SIGUSR2 is ignored: an upgrade or a stop is under way");
       } else {
         upgrade_.spawn([this] { upgrade(); }, {.name = "upgrade"}).value();
       }

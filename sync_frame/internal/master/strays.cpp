@@ -14,7 +14,7 @@ bool Master::rescue_connections(std::size_t index) {
     if (!parcel) return parcel.error() == Errc::empty;
     --row.arriving;
     if (auto put = commons_.hand_over.put(parcel->socket.get(), parcel->listener, parcel->input); !put) {
-      log::warn("a connection was dropped: {}", put.error());
+      log::warning("a connection was dropped: {}", put.error());
     }
   }
   return false;

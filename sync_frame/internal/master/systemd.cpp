@@ -20,11 +20,11 @@ void notify_systemd(std::string_view state) {
   const std::string_view path = variable("NOTIFY_SOCKET");
   if (path.empty()) return;
   const Result<Endpoint> manager = Endpoint::parse(fmt::format("unix:{}", path));
-  if (!manager) return log::warn("NOTIFY_SOCKET: {}", manager.error());
+  if (!manager) return log::warning("NOTIFY_SOCKET: {}", manager.error());
   const UniqueFd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   if (::sendto(socket.get(), state.data(), state.size(), MSG_DONTWAIT, manager->data(), manager->size()) <
       0) {
-    log::warn("{}", Error::from_errno(errno, "notify systemd", path));
+    log::warning("{}", Error::from_errno(errno, "notify systemd", path));
   }
 }
 

@@ -134,8 +134,8 @@ void Worker::stop(Ending ending) {
   WorkerRow& row = commons.board.rows()[index];
   row.draining = true;
   if (!reception_->drain(ending, drained)) {
-    log::warn("timeouts.drain is over: cutting off {} requests and {} connections", row.in_flight.get(),
-              reception_->connections());
+    log::warning("timeouts.drain is over: cutting off {} requests and {} connections", row.in_flight.get(),
+                 reception_->connections());
   }
   // The requests that other workers are finishing may still call this one.
   const auto is_draining = [](const WorkerRow& other) { return other.draining.load(); };

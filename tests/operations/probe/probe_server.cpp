@@ -88,7 +88,7 @@ int main(int argc, char** argv) {
     return framing.encode(request.body() == "greeting" ? greeting.get() : obey(request.body()));
   });
   const auto tell_pid = [](const mt::HttpRequest&) { return mt::HttpResponse{.body = obey("pid") + ";"}; };
-  app.serve_http({{"GET", "/pid", tell_pid}}, "http");
+  app.serve_http({{"GET", "/pid", tell_pid}}, {.listener = "http"});
   app.set_default("listeners.http", "127.0.0.1:0");
 
   app.on_message(obey);
