@@ -1,5 +1,6 @@
-// What the loop does only while something watches it: a clock, a trace, a sample of the run list's delay, or
-// a test's shuffle. The rest of the time, all of them together cost one branch at each point.
+// What the loop does only while something watches it: a clock, a trace or a test's shuffle. The rest of the
+// time, all of them together cost one branch at each point. A sample of the run list's delay has a branch of its
+// own, as behind a long list one is always under way.
 
 #include <micro_thread/sched/detail/trace_points.h>
 #include <micro_thread/sched/internal/scheduler.h>
@@ -82,9 +83,10 @@ void Scheduler::before_run() noexcept {
     const bool follows_on = slice_.end != TimePoint();  // That saves a reading of the clock.
     slice_ = {follows_on ? slice_.end : real_time(), {}, std::exchange(next.waker, {})};
   }
-  if (&next.next != sampled_) return;
+}
+
+void Scheduler::record_run_delay() noexcept {
   sampled_ = nullptr;
-  --observers_;
   run_delays_.record(now() - sampled_at_);
 }
 
@@ -93,7 +95,6 @@ void Scheduler::sample_run_delay() noexcept {
   if (first_ == nullptr || sampled_ != nullptr || recent_time_ - sampled_at_ < sample_period) return;
   sampled_ = last_;
   sampled_at_ = recent_time_;
-  ++observers_;
 }
 
 void Scheduler::shuffle(std::uint64_t seed) noexcept {

@@ -109,7 +109,7 @@ class Scheduler {
   [[nodiscard]] Result<void> spawn(Scope& scope, const Job& job, const SpawnOptions& options);
   /// Makes sure that `count` calls of `spawn_reserved` can follow, if the caller does not park first.
   [[nodiscard]] Result<void> reserve(std::size_t count) { return reserve(*default_class_, count); }
-  void spawn_reserved(Scope& scope, const Job& job) noexcept { launch(*default_class_, scope, job); }
+  void spawn_reserved(Scope& scope, const Job& job) noexcept { launch(*default_class_, scope).job = job; }
   /// For one that serves many: reports no longer show the running micro-thread under its spawner.
   void leave_parent() noexcept { running_->spawner = nullptr; }
   /// For a report. It does not count against `max_micro_threads`, as that may be what the report is about.
@@ -201,6 +201,8 @@ class Scheduler {
     if (observers_ != 0) [[unlikely]]
       before_run();
     MicroThread& next = *first_;
+    if (&next.next == sampled_) [[unlikely]]
+      record_run_delay();
     first_ = next.next;
     if (first_ == nullptr) last_ = &first_;
     calls_without_switch_ = 0;
@@ -231,12 +233,14 @@ class Scheduler {
   [[gnu::noinline]] void on_end() noexcept;
   [[gnu::noinline]] void before_run() noexcept;
   void sample_run_delay() noexcept;
+  [[gnu::noinline]] void record_run_delay() noexcept;
   void move_any_to_front() noexcept;
   [[gnu::cold]] void follow_trace() noexcept;
 
   Result<SizeClass*> size_class(std::size_t stack_size);
   Result<void> reserve(SizeClass& sizes, std::size_t count);
-  MicroThread& launch(SizeClass& sizes, Scope& scope, const Job& job) noexcept;
+  /// The caller sets its job: a copy from memory that was just written would stall, for a sixth of a spawn.
+  MicroThread& launch(SizeClass& sizes, Scope& scope) noexcept;
   void enter_scope(MicroThread& thread, Scope& scope) noexcept;
   void leave_scope(MicroThread& thread) noexcept;
   static void thread_main(Context& context) noexcept;
@@ -252,6 +256,7 @@ class Scheduler {
   MicroThread* running_ = &root_;
   MicroThread* first_ = nullptr;  // The run list.
   MicroThread** last_ = &first_;
+  MicroThread** sampled_ = nullptr;  // The `next` of the micro-thread whose wait for its turn is being timed.
   int* errno_ = &errno;
   unsigned switches_to_check_ = 1;
   unsigned switches_per_check_ = 1;
@@ -283,7 +288,6 @@ class Scheduler {
     TimePoint end;  // Zero until then, and again once the loop has done work of its own.
     Waker waker;
   } slice_;
-  MicroThread** sampled_ = nullptr;  // The `next` of the micro-thread whose wait for its turn is being timed.
   TimePoint sampled_at_;
   Buckets run_delays_;
   TimePoint woken_at_ = TimePoint::max();  // While a wake-up is backdated.

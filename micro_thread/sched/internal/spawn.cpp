@@ -40,14 +40,18 @@ Result<void> Scheduler::spawn(Scope& scope, const Job& job, const SpawnOptions& 
   const Result<SizeClass*> sizes = options.stack_size == 0 ? default_class_ : size_class(options.stack_size);
   if (!sizes) return sizes.error();
   if (auto reserved = reserve(**sizes, 1); !reserved) return reserved;
-  launch(**sizes, scope, job).set_name(options.name);
+  MicroThread& thread = launch(**sizes, scope);
+  thread.job = job;
+  thread.set_name(options.name);
   return {};
 }
 
 Result<void> Scheduler::spawn_inspector(const Job& job) noexcept try {
   SizeClass& sizes = **size_class(SchedulerOptions().stack_size);
   if (auto warm = sizes.warm_up(1); !warm) return warm;
-  launch(sizes, detached_, job).set_name("inspector");
+  MicroThread& thread = launch(sizes, detached_);
+  thread.job = job;
+  thread.set_name("inspector");
   return {};
 } catch (const std::bad_alloc&) {
   return Error::from_errno(ENOMEM, "spawn");
@@ -73,10 +77,9 @@ inline void Scheduler::leave_scope(MicroThread& thread) noexcept {
   if (scope.waiter_ != nullptr && scope.size_ <= scope.wake_at_) wake(*scope.waiter_);
 }
 
-MicroThread& Scheduler::launch(SizeClass& sizes, Scope& scope, const Job& job) noexcept {
+MicroThread& Scheduler::launch(SizeClass& sizes, Scope& scope) noexcept {
   MicroThread& thread = sizes.take();
   enter_scope(thread, scope);
-  thread.job = job;
   thread.id = ++stats_.spawned;
   thread.spawner = in_loop_ ? nullptr : running_;
   thread.name_size = 0;

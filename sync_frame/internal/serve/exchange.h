@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/block_cache.h>
 #include <sync_frame/request.h>
 
 #include <boost/intrusive/list.hpp>
@@ -51,7 +52,7 @@ class Origin : public boost::intrusive_ref_counter<Origin, boost::thread_unsafe_
 };
 
 /// One request and its replies. Protocols add to it.
-class Exchange : public Hook<Dispatcher>, public Hook<Origin> {
+class Exchange : public Hook<Dispatcher>, public Hook<Origin>, public BlockAllocated {
  public:
   Exchange() = default;
   Exchange(const Exchange&) = delete;
