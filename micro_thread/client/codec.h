@@ -33,7 +33,7 @@ struct Codec {
   /// Fails a call whose reply is no answer, such as a server's refusal; that counts against the replica.
   /// `Errc::bad_frame` says that the reply is not this request's, and closes an ordered connection.
   std::function<Result<void>(std::string_view request, std::string_view reply)> check_reply{};
-  /// For a listener: the reply to a request that is shed or fails, as in `ServeOptions`.
+  /// For a listener: the reply to a request that is shed or fails, as in `FramedOptions`.
   std::function<Buffer(std::string_view request, const Error& why)> refusal{};
 
   /// A harmless request that tests an ejected replica. Without one, a caller's request does.

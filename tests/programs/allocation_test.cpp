@@ -1,4 +1,4 @@
-// This program counts every operator new.
+// This program counts every operator new, and can make one fail.
 
 #include <mt_api.h>
 
@@ -10,6 +10,7 @@
 namespace {
 
 thread_local std::size_t allocations = 0;
+thread_local std::size_t doomed_allocation = 0;
 
 /// How many allocations `operation` makes, once warm.
 std::size_t allocations_of(mt::FunctionRef<void()> operation) {
@@ -35,7 +36,7 @@ void expect_none_in_a_backend_call(const mt::Codec& codec, const mt::Endpoint& p
 }  // namespace
 
 void* operator new(std::size_t size) {
-  ++allocations;
+  if (++allocations == doomed_allocation) throw std::bad_alloc();
   if (void* memory = std::malloc(size)) return memory;
   throw std::bad_alloc();
 }
@@ -107,4 +108,24 @@ VIRTUAL_TEST(Allocations, NoneInABackendCallByDatagram) {
       (void)socket.send_to(datagram->from, {bytes.data(), datagram->size});
   });
   expect_none_in_a_backend_call(text::datagrams(), socket.local());
+}
+
+REAL_TEST(Allocations, ABackendOutlivesTheFailureOfAnyOne) {
+  const LineServer server;
+  for (std::size_t nth = 1; nth <= 30; ++nth) {
+    const auto fail_once_and_recover = [&] {
+      const mt::Backend backend({.framing = mt::framing::line()},
+                                {.addresses = {server.address().to_string()}});
+      doomed_allocation = allocations + nth;
+      try {
+        const auto reply = backend.call("hi\n", 60s);
+        doomed_allocation = 0;
+        EXPECT_TRUE(reply || reply.failed_with(std::errc::not_enough_memory)) << nth << ": " << reply.error();
+      } catch (const std::bad_alloc&) {
+        doomed_allocation = 0;
+      }
+      EXPECT_TRUE(eventually([&] { return backend.call("hi\n", 60s).has_value(); })) << nth;
+    };
+    mt::offload([&] { mt::run(fail_once_and_recover); }).value();
+  }
 }

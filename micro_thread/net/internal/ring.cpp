@@ -34,6 +34,7 @@ std::unique_ptr<Ring> Ring::open() {
   const char* setting = std::getenv("MT_IO_URING");  // NOLINT(concurrency-mt-unsafe)
   // valgrind cannot see what the ring writes, and would call all received bytes uninitialised.
   if ((setting != nullptr && std::string_view(setting) == "0") || under_valgrind()) return nullptr;
+  std::unique_ptr<Ring> made(new Ring(nullptr));  // First, so that a throw leaves no descriptor open.
   auto ring = std::make_unique<io_uring>();
   // Kernels before 5.18 refuse this flag, which rules out their older ways with MSG_DONTWAIT too.
   constexpr unsigned needed = IORING_SETUP_SUBMIT_ALL;
@@ -42,11 +43,12 @@ std::unique_ptr<Ring> Ring::open() {
       io_uring_queue_init(capacity, ring.get(), needed) != 0) {
     return nullptr;
   }
-  return std::unique_ptr<Ring>(new Ring(ring.release()));
+  made->ring_ = ring.release();
+  return made;
 }
 
 Ring::~Ring() {
-  io_uring_queue_exit(ring_);
+  if (ring_ != nullptr) io_uring_queue_exit(ring_);
   delete ring_;
 }
 

@@ -51,6 +51,8 @@ Result<void> Channel::run() {
   Result<void> ended;
   try {
     ended = read();
+  } catch (const std::bad_alloc&) {
+    ended = Error(std::errc::not_enough_memory, "recv");
   } catch (...) {
     ended = Error(Errc::threw, "recv").with_reason("the codec threw");
   }

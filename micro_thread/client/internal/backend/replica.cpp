@@ -145,7 +145,7 @@ void Replica::keep_channel() {
 }
 
 // Fails if the connection could not be made, or broke having shown no sign of health.
-Result<void> Replica::use_connection() {
+Result<void> Replica::use_connection() try {
   const Codec& codec = shared.codec;
   Result<std::unique_ptr<Transport>> transport =
       codec.framing ? Transport::open_stream(address, *codec.framing, shared.options.connect_timeout)
@@ -162,6 +162,9 @@ Result<void> Replica::use_connection() {
   if (!ended && !channel.has_answered() && !was_idle) return ended;
   forget_back_off();
   return {};
+} catch (const std::bad_alloc&) {  // Only from before the channel runs.
+  connecting_ = false;
+  return Error(std::errc::not_enough_memory, "connect");
 }
 
 std::size_t Replica::in_flight() noexcept {
