@@ -27,7 +27,7 @@ void add_server(Blueprint& blueprint, Server server) {
   blueprint.servers.push_back(std::move(server));
 }
 
-void add_framed_server(Blueprint& blueprint, Codec codec, Handler handler, ServeOptions options,
+void add_framed_server(Blueprint& blueprint, Codec codec, Handler handler, FramedOptions options,
                        Client client = Client::any) {
   Server server{options.listener, codec.framing ? SOCK_STREAM : SOCK_DGRAM};
   server.protocol = framed_protocol(std::move(codec), std::move(handler), std::move(options), client);
@@ -56,18 +56,18 @@ Blueprint& App::describe() {
   return *blueprint_;
 }
 
-void App::serve_tcp(Framing framing, Handler handler, ServeOptions options) {
+void App::serve_tcp(Framing framing, Handler handler, FramedOptions options) {
   add_framed_server(describe(), {.framing = std::move(framing)}, std::move(handler), std::move(options));
 }
 
-void App::serve_udp(Handler handler, ServeOptions options) {
+void App::serve_udp(Handler handler, FramedOptions options) {
   add_framed_server(describe(), {}, std::move(handler), std::move(options));
 }
 
-void App::serve(Codec codec, Handler handler, ListenerOptions options) {
+void App::serve(Codec codec, Handler handler, ServeOptions options) {
   if (const Result<void> valid = codec.validate(); !valid)
     throw std::invalid_argument(valid.error().message());
-  ServeOptions serving{.listener = std::move(options.listener), .ordered = !codec.read_id};
+  FramedOptions serving{.listener = std::move(options.listener), .ordered = !codec.read_id};
   if (codec.refusal) {
     serving.refusal = [refusal = codec.refusal](const Request& request, const Error& why) {
       return refusal(request.bytes(), why);
@@ -88,11 +88,11 @@ PerWorker<Backend> App::backend(const std::string& name, const Codec& codec, con
   return backend;
 }
 
-void App::serve_http(std::vector<HttpRoute> routes, ListenerOptions options) {
+void App::serve_http(std::vector<HttpRoute> routes, ServeOptions options) {
   add_server(describe(), {std::move(options.listener), SOCK_STREAM, http_protocol(std::move(routes))});
 }
 
-void App::serve_connections(SharedFunction<void(Stream&)> handler, ListenerOptions options) {
+void App::serve_connections(SharedFunction<void(Stream&)> handler, ServeOptions options) {
   if (!handler) throw std::invalid_argument("serve_connections needs a handler");
   add_server(describe(), {.listener = std::move(options.listener), .own_connection = std::move(handler)});
 }

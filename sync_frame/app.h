@@ -16,14 +16,15 @@ class Embedded;
 
 using Handler = ReplyFunction<Request&>;
 
-struct ListenerOptions {
+struct ServeOptions {
   /// Which addresses to serve: "main" has those of `--listen`, and any other name those of
   /// `--listeners.NAME`. One stream server and one datagram server may share a name.
   std::string listener = "main";
 };
 
-struct ServeOptions {
-  std::string listener = "main";  ///< As in ListenerOptions.
+/// For `serve_tcp` and `serve_udp`.
+struct FramedOptions {
+  std::string listener = "main";  ///< As in ServeOptions.
   /// False sends a connection's replies as they finish, for a protocol that has request ids.
   bool ordered = true;
   /// Makes the reply to a request that is shed, or whose handler fails or throws. It must not park. Without
@@ -55,18 +56,18 @@ class App {
   ~App();
 
   /// Serves TCP or Unix stream connections. Each frame is a request, and runs in a micro-thread of its own.
-  void serve_tcp(Framing framing, Handler handler, ServeOptions options = {});
+  void serve_tcp(Framing framing, Handler handler, FramedOptions options = {});
   /// Serves UDP or Unix datagrams. Each is a request, and each reply is a datagram.
-  void serve_udp(Handler handler, ServeOptions options = {});
+  void serve_udp(Handler handler, FramedOptions options = {});
   /// Serves what a Backend with the same codec sends, as streams or datagrams. If the codec has ids, each
   /// reply gets its request's, and leaves as it finishes. If not, a request that ends with no reply closes
   /// its connection, and a second reply fails. A request's own timeout shortens its deadline.
-  void serve(Codec codec, Handler handler, ListenerOptions options = {});
+  void serve(Codec codec, Handler handler, ServeOptions options = {});
   /// Serves HTTP/1.1. The first route that matches takes the request; with none, it gets 404 or 405.
-  void serve_http(std::vector<HttpRoute> routes, ListenerOptions options = {});
+  void serve_http(std::vector<HttpRoute> routes, ServeOptions options = {});
   /// Gives each connection to `handler`, with no deadline, and closes it when that returns. At a stop or an
   /// upgrade the handler has the drain time to finish, and is then cancelled.
-  void serve_connections(SharedFunction<void(Stream& stream)> handler, ListenerOptions options = {});
+  void serve_connections(SharedFunction<void(Stream& stream)> handler, ServeOptions options = {});
 
   /// Runs in each worker before it serves, in the order of these calls and of `per_worker`'s. It may block.
   /// If it throws, the server does not start.

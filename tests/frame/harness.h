@@ -58,7 +58,7 @@ class TestApp : public Folder, public mt::App {
     set_default("listen", "127.0.0.1:0");
     start();
   }
-  void launch(mt::Handler handler, mt::ServeOptions options = {}) {
+  void launch(mt::Handler handler, mt::FramedOptions options = {}) {
     serve_tcp(mt::framing::line(), std::move(handler), std::move(options));
     launch();
   }

@@ -216,8 +216,8 @@ REAL_TEST(Serve, ARefusalTakesAFailedRequestsPlace) {
 REAL_TEST(Serve, WithNoRefusalAFailureEndsTheConnectionAfterEarlierReplies) {
   const auto empty = [](const mt::Request&, const mt::Error&) { return mt::Buffer(); };
   const auto throwing = [](const mt::Request&, const mt::Error&) -> mt::Buffer { throw std::bad_alloc(); };
-  for (const mt::ServeOptions& options :
-       {mt::ServeOptions{}, mt::ServeOptions{.refusal = empty}, mt::ServeOptions{.refusal = throwing}}) {
+  for (const mt::FramedOptions& options :
+       {mt::FramedOptions{}, mt::FramedOptions{.refusal = empty}, mt::FramedOptions{.refusal = throwing}}) {
     Script script;
     TestApp app;
     app.launch(script.handler(), options);
@@ -327,7 +327,7 @@ REAL_TEST(Serve, RepliesKeepTheirOrderUnderRandomDelaysFailuresAndSplits) {
   for (const Flags& flags : {Flags{}, Flags{"--limits.pipeline", "5"}, Flags{"--limits.output", "20"}}) {
     for (const bool refuses : {false, true}) {
       TestApp app(flags);
-      app.launch(act_out, refuses ? mt::ServeOptions{.refusal = say_refused} : mt::ServeOptions{});
+      app.launch(act_out, refuses ? mt::FramedOptions{.refusal = say_refused} : mt::FramedOptions{});
       mt::exec_all_task(upto(20),
                         [&](int n) { check_reply_order(app, refuses, static_cast<unsigned>(n) + 1); });
       EXPECT_TRUE(app.reaches(&Stats::in_flight, 0));

@@ -1,6 +1,6 @@
 // What the loop does only while something watches it: a clock, a trace or a test's shuffle. The rest of the
-// time, all of them together cost one branch at each point. A sample of the run list's delay has a branch of its
-// own, as behind a long list one is always under way.
+// time, all of them together cost one branch at each point. A sample of the run list's delay has a branch of
+// its own, as behind a long list one is always under way.
 
 #include <micro_thread/sched/detail/trace_points.h>
 #include <micro_thread/sched/internal/scheduler.h>

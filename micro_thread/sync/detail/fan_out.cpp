@@ -5,13 +5,12 @@
 namespace mt::detail {
 namespace {
 
-/// Parks until one more task may start, or says why none may.
-Result<void> wait_for_turn(Scheduler& scheduler, Crew& crew, std::size_t max_parallel) {
-  if (max_parallel != 0) crew.wait_until_at_most(max_parallel - 1);
+/// Makes sure that `count` more tasks may start, or says why not.
+Result<void> admit(Scheduler& scheduler, std::size_t count) {
   const MicroThread& self = scheduler.running();
   if (self.sees_cancel()) return Error(Errc::cancelled, "start a task");
   if (self.deadline <= scheduler.recent_time()) return Error(Errc::timed_out, "start a task");
-  return scheduler.reserve(1);
+  return scheduler.reserve(count);
 }
 
 }  // namespace
@@ -24,8 +23,13 @@ void fan_out(std::size_t count, std::size_t max_parallel, FunctionRef<void(std::
     return;
   }
   Crew crew(*scheduler, run);
-  for (std::size_t index = 0; index < count; ++index) {
-    if (const Result<void> turn = wait_for_turn(*scheduler, crew, max_parallel)) {
+  std::size_t index = 0;
+  if (max_parallel == 0 && admit(*scheduler, count)) {
+    while (index < count) crew.start(index++);
+  }
+  for (; index < count; ++index) {
+    if (max_parallel != 0) crew.wait_until_at_most(max_parallel - 1);
+    if (const Result<void> turn = admit(*scheduler, 1)) {
       crew.start(index);
     } else {
       skip(index, turn.error());

@@ -27,7 +27,7 @@ class FrameParser final : public Parser {
 
 class FramedProtocol final : public Protocol {
  public:
-  FramedProtocol(Codec codec, Handler handler, ServeOptions options, Client client)
+  FramedProtocol(Codec codec, Handler handler, FramedOptions options, Client client)
       : Protocol(codec.framing && options.ordered),
         client_(client),
         codec_(std::move(codec)),
@@ -84,12 +84,13 @@ class FramedProtocol final : public Protocol {
   Client client_;
   Codec codec_;
   Handler handler_;
-  ServeOptions options_;
+  FramedOptions options_;
 };
 
 }  // namespace
 
-std::unique_ptr<Protocol> framed_protocol(Codec codec, Handler handler, ServeOptions options, Client client) {
+std::unique_ptr<Protocol> framed_protocol(Codec codec, Handler handler, FramedOptions options,
+                                          Client client) {
   return std::make_unique<FramedProtocol>(std::move(codec), std::move(handler), std::move(options), client);
 }
 

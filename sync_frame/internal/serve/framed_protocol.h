@@ -9,7 +9,7 @@ namespace mt::detail::frame {
 enum class Client : bool { any, backend };
 
 /// Requests that are plain bytes: frames of a stream or, if the codec has no framing, datagrams.
-[[nodiscard]] std::unique_ptr<Protocol> framed_protocol(Codec codec, Handler handler, ServeOptions options,
+[[nodiscard]] std::unique_ptr<Protocol> framed_protocol(Codec codec, Handler handler, FramedOptions options,
                                                         Client client);
 
 }  // namespace mt::detail::frame
