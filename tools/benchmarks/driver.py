@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import counts
 from go_build import build_go
 from model import GO, BenchError, Scenario
 from report import as_json, as_table
@@ -28,11 +29,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"any of {known}; all by default")
     parser.add_argument("--json", action="store_true", help="print one object a line in place of tables")
     parser.add_argument("--rounds", type=int, default=7, metavar="N", help="runs of each contender (7)")
+    parser.add_argument("--counts", action="store_true", help="count each operation's work in place of time")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
     for name in arguments.scenarios:
         if name not in BY_NAME:
             parser.error(f"unknown scenario {name!r}; choose from {known}")
+        if arguments.counts and name not in counts.GROWTHS:
+            parser.error(f"--counts takes {', '.join(counts.GROWTHS)}; not {name}")
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
     return arguments
@@ -52,22 +56,27 @@ def missing_contenders(build: Path, scenarios: Sequence[Scenario]) -> set[str]:
 def main() -> int:
     arguments = parse_arguments()
     build: Path = arguments.build.resolve()
-    scenarios = [BY_NAME[name] for name in dict.fromkeys(arguments.scenarios or BY_NAME)]
-    missing = missing_contenders(build, scenarios)
-    render = as_json if arguments.json else as_table
+    names = arguments.scenarios or (counts.GROWTHS if arguments.counts else BY_NAME)
+    scenarios = [BY_NAME[name] for name in dict.fromkeys(names)]
+    missing = set() if arguments.counts else missing_contenders(build, scenarios)
     if len(os.sched_getaffinity(0)) < 2:
         note("only one CPU is allowed, so a backend shares it with its caller")
 
+    def result_of(scenario: Scenario) -> str:
+        if arguments.counts:
+            counted = counts.count(build / "bin", scenario)
+            return (counts.as_json if arguments.json else counts.as_table)(scenario, counted)
+        contenders = [name for name in scenario.contenders if name not in missing]
+        samples = run_rounds(build / "bin", scenario, contenders, arguments.rounds)
+        return (as_json if arguments.json else as_table)(scenario, samples)
+
     status = 0
     for scenario in scenarios:
-        contenders = [name for name in scenario.contenders if name not in missing]
         try:
-            samples = run_rounds(build / "bin", scenario, contenders, arguments.rounds)
+            print(result_of(scenario), flush=True)
         except (BenchError, OSError) as error:
             note(f"{scenario.name} failed: {error}")
             status = 1
-        else:
-            print(render(scenario, samples), flush=True)
     return status
 
 

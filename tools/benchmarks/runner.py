@@ -20,18 +20,22 @@ def run_rounds(programs: Path, scenario: Scenario, contenders: Sequence[str], ro
     return samples
 
 
-def _run_once(programs: Path, scenario: Scenario, contender: str) -> float:
+def turn_of(programs: Path, scenario: Scenario, contender: str) -> Run:
     allowed = sorted(os.sched_getaffinity(0))
     own_cpus = allowed[-scenario.cores:]
     other_cpus = allowed[:-scenario.cores][:1] or own_cpus
+    return Run(programs, contender, scenario.width, scenario.iterations, own_cpus, other_cpus)
+
+
+def _run_once(programs: Path, scenario: Scenario, contender: str) -> float:
+    run = turn_of(programs, scenario, contender)
     if scenario.measure is not None:
-        run = Run(programs, contender, scenario.width, scenario.iterations, own_cpus, other_cpus)
         return _figure(contender, str(scenario.measure(run)))
 
     program, choice = (GO, scenario.name) if contender == GO else (scenario.name, contender)
     command = [f"bench_{program}", choice, str(scenario.width), str(scenario.iterations)]
-    with _backend(programs, scenario, other_cpus) as port:
-        with started(programs, command + port, own_cpus) as process:
+    with backend_port(run, scenario) as port:
+        with started(programs, command + port, run.own_cpus) as process:
             output = output_of(process, contender)
     if process.returncode != 0:
         raise BenchError(f"{contender} ended with status {process.returncode}")
@@ -49,12 +53,12 @@ def _figure(contender: str, output: str) -> float:
 
 
 @contextmanager
-def _backend(programs: Path, scenario: Scenario, cpus: Sequence[int]) -> Iterator[list[str]]:
+def backend_port(run: Run, scenario: Scenario) -> Iterator[list[str]]:
     """Gives the arguments that lead a contender to the scenario's backend: its port, or nothing."""
     if not scenario.backend:
         yield []
         return
-    with started(programs, scenario.backend, cpus) as process:
+    with started(run.programs, scenario.backend, run.other_cpus) as process:
         assert process.stdout is not None
         port = process.stdout.readline().strip()
         if not port.isdigit():

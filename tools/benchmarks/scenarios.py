@@ -72,6 +72,11 @@ SCENARIOS = (
         targets=(),
     ),
     Scenario(
+        "service_ring", "CPU a message", "ns", width=1000, iterations=1000,
+        contenders=(OURS,),
+        targets=(),
+    ),
+    Scenario(
         "process_call", "round trip", "µs", width=1, iterations=15_000, cores=2,
         contenders=(OURS,),
         targets=(),

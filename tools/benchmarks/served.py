@@ -26,10 +26,14 @@ CAPACITY = 1000
 OVERLOADS = {OURS: 2, "micro_thread_10x": 10}
 
 
+def echo_flags(run: Run) -> tuple[str, ...]:
+    return (f"--connections={run.width}", f"--size={BODY_SIZE}", "--timeout=5s")
+
+
 def echo(run: Run) -> float:
     """`width` connections make `iterations` requests each on average, after a tenth as many to warm up."""
     requests = run.width * run.iterations
-    flags = (f"--connections={run.width}", f"--size={BODY_SIZE}", "--timeout=5s")
+    flags = echo_flags(run)
     with serving(run, ECHO_SERVERS[run.contender]) as server, socket.socket(socket.AF_UNIX) as admin:
         load(run, server, *flags, f"--requests={requests // 10}")
         if run.contender == "traced":

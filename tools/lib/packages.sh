@@ -33,6 +33,7 @@ has_equivalent() {
     ninja-build) has_program ninja ;;
     dnsmasq-base) has_program dnsmasq ;;
     iproute2) has_program ip ;;
+    linux-perf) has_program perf ;;
     nftables) has_program nft ;;
     golang-go) has_program go ;;
     libboost-context-dev) has_header boost/context/detail/fcontext.hpp ;;
