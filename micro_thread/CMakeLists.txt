@@ -5,6 +5,7 @@ list(FILTER headers EXCLUDE REGEX "/internal/|^hook/|^testing/")
 list(FILTER sources EXCLUDE REGEX "^hook/|^testing/|^classic/hook_switch")
 
 mt_add_library(micro_thread mt SOURCES ${sources} HEADERS ${headers})
+mt_compile_by_folder(micro_thread base classic client context diag mailbox net sched service sync)
 target_include_directories(micro_thread PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/classic>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/micro_thread/classic>)

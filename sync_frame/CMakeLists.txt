@@ -9,14 +9,6 @@ target_include_directories(sync_frame PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/spp>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/sync_frame/spp>)
 set_target_properties(sync_frame PROPERTIES INSTALL_RPATH $ORIGIN)
-
-# Most files include the same heavy headers.
-if(NOT DEFINED CMAKE_UNITY_BUILD)
-  set_target_properties(sync_frame PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(group admin master serve worker)
-    file(GLOB members internal/${group}/*.cpp)
-    set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
-endif()
+mt_compile_by_folder(sync_frame internal/admin internal/master internal/serve internal/worker)
 
 add_subdirectory(host)

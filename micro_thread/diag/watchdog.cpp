@@ -20,15 +20,6 @@ namespace {
 constexpr int looks_per_stall = 4;
 constexpr std::size_t frames_reported = 12;
 
-struct Watched {
-  std::uint64_t pulse = 1;
-  int looks = 0;
-  TimePoint since;
-  TimePoint quiet_until;
-  bool awaits_report = false;
-  std::uint64_t unreported = 0;
-};
-
 }  // namespace
 
 class Watchdog::State {
@@ -58,6 +49,15 @@ class Watchdog::State {
   const unsigned epoch = fork_epoch();
 
  private:
+  struct Watched {
+    std::uint64_t pulse = 1;
+    int looks = 0;
+    TimePoint since;
+    TimePoint quiet_until;
+    bool awaits_report = false;
+    std::uint64_t unreported = 0;
+  };
+
   void look() {
     std::map<std::shared_ptr<Listing>, Watched> earlier = std::exchange(watched_, {});
     for (const std::shared_ptr<Listing>& scheduler : Listing::all()) {

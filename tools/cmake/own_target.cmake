@@ -54,3 +54,17 @@ function(mt_add_library name file_name)
   target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-plt)
   target_link_options(${name} PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 endfunction()
+
+# mt_compile_by_folder(TARGET FOLDER...): the sources under each folder are compiled as one unit, as most of a
+# file's time goes into the headers that they share. -DCMAKE_UNITY_BUILD=OFF compiles them one by one.
+function(mt_compile_by_folder target)
+  if(DEFINED CMAKE_UNITY_BUILD AND NOT CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(folder ${ARGN})
+    file(GLOB_RECURSE members ${folder}/*.cpp)
+    get_filename_component(group ${folder} NAME)
+    set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()

@@ -59,13 +59,13 @@ struct Identity {
   for (std::size_t at = 0; at < size && at < sizeof thread->name_bytes; ++at) found.name[at] = bytes[at];
 }
 
-struct Call {
+struct BlockedCall {
   std::string text;
   std::uintptr_t address;
 };
 
 /// Nothing if it is running. The file has the call's number, its six arguments, and two registers.
-std::optional<Call> blocked_call(pid_t thread) {
+std::optional<BlockedCall> blocked_call(pid_t thread) {
   std::ifstream file(fmt::format("/proc/self/task/{}/syscall", thread));
   long number = 0;
   if (!(file >> number)) return std::nullopt;
@@ -84,7 +84,7 @@ std::optional<Call> blocked_call(pid_t thread) {
     const auto target = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", fd), ignored);
     call += fmt::format(" on fd {} ({})", fd, printable(target.native()));
   }
-  return Call{call, words.back()};
+  return BlockedCall{call, words.back()};
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ std::optional<Hold> examine_hold(const Listing& scheduler, std::uint64_t pulse, 
   scheduler.peek([&](const Scheduler& alive) { read_identity(alive.running_slot(), who); });
   std::vector<std::uintptr_t> frames;
 
-  std::optional<Call> call = blocked_call(scheduler.os_thread());
+  std::optional<BlockedCall> call = blocked_call(scheduler.os_thread());
   if (!call) frames = sample_spin(scheduler);
   if (!call && frames.empty()) call = blocked_call(scheduler.os_thread());
   if (pulse_of(scheduler) != pulse) return std::nullopt;

@@ -9,7 +9,7 @@
 namespace mt::detail {
 namespace {
 
-constexpr const char* step = "receive";
+constexpr const char* wait_step = "receive";
 
 constexpr Subject::Kind awaited{
     WaitClass::other, [](const void* mailboxes, WaitText& text) {
@@ -28,7 +28,7 @@ class Sleeper final : public MailListener {
   Wake sleep(Deadline deadline, const std::span<MailboxCore* const>& mailboxes) noexcept {
     ObjectLock lock(mutex_);
     if (over_) return Wake::ready;
-    const Wake wake = waiter_.emplace().wait(lock, deadline.time(), step, {&awaited, &mailboxes});
+    const Wake wake = waiter_.emplace().wait(lock, deadline.time(), wait_step, {&awaited, &mailboxes});
     if (lock) over_ = true;
     return wake;
   }
@@ -40,20 +40,20 @@ class Sleeper final : public MailListener {
 };
 
 Result<void> begin_receive(Deadline deadline) noexcept {
-  return Scheduler::current() != nullptr ? begin_timed_wait(deadline, step) : Result<void>();
+  return Scheduler::current() != nullptr ? begin_timed_wait(deadline, wait_step) : Result<void>();
 }
 
 }  // namespace
 
 Result<std::size_t> MailboxCore::wait(std::span<MailboxCore* const> mailboxes, Deadline deadline) {
   if (mailboxes.empty())
-    return Error(std::errc::invalid_argument, step).with_reason("there is no mailbox to wait on");
+    return Error(std::errc::invalid_argument, wait_step).with_reason("there is no mailbox to wait on");
   if (auto begun = begin_receive(deadline); !begun) return begun.error();
   return wait_begun(mailboxes, deadline);
 }
 
 Result<std::size_t> MailboxCore::wait_begun(std::span<MailboxCore* const> mailboxes, Deadline deadline) {
-  if (std::ranges::any_of(mailboxes, &MailboxCore::receiver_waits_)) return Error(Errc::busy, step);
+  if (std::ranges::any_of(mailboxes, &MailboxCore::receiver_waits_)) return Error(Errc::busy, wait_step);
 
   // Each look starts one past the last mailbox that was picked, so that a busy one cannot hide the others.
   const auto last_picked = std::ranges::max_element(mailboxes, {}, &MailboxCore::picked_at_);
@@ -65,7 +65,7 @@ Result<std::size_t> MailboxCore::wait_begun(std::span<MailboxCore* const> mailbo
       mailboxes[index]->picked_at_ = (*last_picked)->picked_at_ + 1;
       return index;
     }
-    if (wake != Wake::ready) return wake_error(wake, step);
+    if (wake != Wake::ready) return wake_error(wake, wait_step);
 
     Sleeper sleeper;
     for (MailboxCore* mailbox : mailboxes) mailbox->receiver_waits_ = true;

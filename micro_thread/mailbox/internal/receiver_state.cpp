@@ -7,7 +7,7 @@
 namespace mt::detail {
 namespace {
 
-constexpr const char* step = "receive";
+constexpr const char* receive_step = "receive";
 
 // Each sets the count's parity outright, so a death or an exception in mid-nap cannot invert its meaning.
 void begin_nap(SharedHeader& header) noexcept { header.naps.store((header.naps.load() + 1) | 1U); }
@@ -71,7 +71,7 @@ bool ReceiverState::a_sender_is_putting() const noexcept {
 }
 
 Result<ProcessMessage> ReceiverState::try_receive() {
-  if (fork_epoch_ != fork_epoch()) return region_->error(Errc::forked, step);
+  if (fork_epoch_ != fork_epoch()) return region_->error(Errc::forked, receive_step);
   // Judged before the look, so that a message which was accepted just before the close is not left behind.
   const bool finished = region_->header().closed.load() != 0 && !a_sender_is_putting();
   const std::size_t senders = region_->options().max_senders;
@@ -79,13 +79,13 @@ Result<ProcessMessage> ReceiverState::try_receive() {
     const std::size_t sender = std::exchange(next_sender_, (next_sender_ + 1) % senders);
     if (std::optional<ProcessMessage> message = take_from(sender)) return std::move(*message);
   }
-  return region_->error(finished ? Errc::closed : Errc::empty, step);
+  return region_->error(finished ? Errc::closed : Errc::empty, receive_step);
 }
 
 Result<ProcessMessage> ReceiverState::receive(Deadline deadline) {
-  if (auto begun = begin_timed_wait(deadline, step); !begun)
+  if (auto begun = begin_timed_wait(deadline, receive_step); !begun)
     return begun.error().with_peer(region_->options().name);
-  if (waiting_) return region_->error(Errc::busy, step);
+  if (waiting_) return region_->error(Errc::busy, receive_step);
   SharedHeader& header = region_->header();
   while (true) {
     if (Result<ProcessMessage> message = try_receive(); !message.failed_with(Errc::empty)) return message;
@@ -97,13 +97,13 @@ Result<ProcessMessage> ReceiverState::receive(Deadline deadline) {
       // Once closed, only a sender in mid-put is awaited. It rings for no refusal, and may die.
       woken = header.closed.load() != 0
                   ? sleep_until(std::min<Deadline>(deadline, std::chrono::milliseconds(1)))
-                  : region_->wait_for_bell(region_->receiver_role(), deadline, step);
+                  : region_->wait_for_bell(region_->receiver_role(), deadline, receive_step);
       waiting_ = false;
       if (woken) region_->silence_bell(region_->receiver_role());
     }
     end_nap(header);
     if (!message.failed_with(Errc::empty)) return message;
-    if (woken && deadline.passed()) woken = region_->error(Errc::timed_out, step);
+    if (woken && deadline.passed()) woken = region_->error(Errc::timed_out, receive_step);
     if (!woken) {
       message = try_receive();
       return message.failed_with(Errc::empty) ? woken.error() : std::move(message);

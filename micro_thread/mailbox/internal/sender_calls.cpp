@@ -6,7 +6,7 @@
 namespace mt::detail {
 namespace {
 
-constexpr const char* step = "call";
+constexpr const char* call_step = "call";
 
 /// Whether the receiver of that epoch will never write again. The first may not have come yet.
 bool is_over(std::uint64_t epoch, ReceiverId receiver) noexcept {
@@ -25,13 +25,13 @@ Result<Buffer> SenderState::outcome(std::size_t index) const {
   SharedReply& reply = region_->reply(role_, index);
   switch (SharedReply::state_of(reply.status.load())) {
     case SharedReply::answered: return Buffer({SharedRegion::bytes_of(reply), reply.size.load()});
-    case SharedReply::dropped: return error(Errc::no_reply, step).with_sent();
+    case SharedReply::dropped: return error(Errc::no_reply, call_step).with_sent();
     case SharedReply::oversized:
-      return error(Errc::too_large, step)
+      return error(Errc::too_large, call_step)
           .with_reason("the reply")
           .with_limit(region_->options().max_message)
           .with_sent();
-    default: return error(Errc::no_receiver, step).with_sent();
+    default: return error(Errc::no_receiver, call_step).with_sent();
   }
 }
 
@@ -63,7 +63,7 @@ void SenderState::review() noexcept {
 
 Result<std::size_t> SenderState::take_slot(ObjectLock& lock, Deadline deadline) {
   if (free_slots_.size() <= promised_slots_ && !shut_) {
-    if (auto granted = wait_in(slot_waiters_, lock, deadline, step, Subject::callee(name())); !granted) {
+    if (auto granted = wait_in(slot_waiters_, lock, deadline, call_step, Subject::callee(name())); !granted) {
       return granted.error()
           .with_peer(name())
           .with_reason("too many calls are under way")
@@ -72,7 +72,7 @@ Result<std::size_t> SenderState::take_slot(ObjectLock& lock, Deadline deadline) 
     lock.lock();
     if (!shut_) --promised_slots_;
   }
-  if (shut_) return error(Errc::closed, step);
+  if (shut_) return error(Errc::closed, call_step);
   const std::size_t index = free_slots_.back();
   free_slots_.pop_back();
   return index;
@@ -105,13 +105,14 @@ Result<Buffer> SenderState::call(std::string_view bytes, Deadline deadline) {
   if (waited && !shut_ && !is_settled(index)) {
     Waiter waiter;
     slot.waiter = &waiter;
-    const Wake wake = waiter.wait(lock, deadline.time(), step, Subject::callee(name()));
+    const Wake wake = waiter.wait(lock, deadline.time(), call_step, Subject::callee(name()));
     if (!lock) lock.lock();
     slot.waiter = nullptr;
     if (wake != Wake::ready && !is_settled(index))
-      waited = wake_error(wake, step).with_peer(name()).with_sent();
+      waited = wake_error(wake, call_step).with_peer(name()).with_sent();
   }
-  if (shut_) return waited ? error(Errc::closed, step).with_sent() : waited.error();  // The slot is not ours.
+  if (shut_)
+    return waited ? error(Errc::closed, call_step).with_sent() : waited.error();  // The slot is not ours.
   try {
     Result<Buffer> result = waited ? outcome(index) : waited.error();
     let_go(index);

@@ -17,7 +17,7 @@
 namespace mt::detail {
 namespace {
 
-constexpr const char* step = "wait for a process";
+constexpr const char* process_step = "wait for a process";
 
 int exit_code_of(FunctionRef<int()> work, std::size_t index) {
   try {
@@ -108,9 +108,10 @@ Result<ProcessEnd> ChildProcess::wait(Deadline deadline) {
                                  : ProcessEnd{.exit_code = reaped < 0 ? -1 : WEXITSTATUS(status)};
       control_.reset();
     } else if (in_micro_thread()) {
-      if (auto ended = wait_readable(process_.get(), deadline); !ended) return ended.error().with_step(step);
+      if (auto ended = wait_readable(process_.get(), deadline); !ended)
+        return ended.error().with_step(process_step);
     } else {
-      if (deadline.passed()) return Error(Errc::timed_out, step);
+      if (deadline.passed()) return Error(Errc::timed_out, process_step);
       pollfd ending{process_.get(), POLLIN, 0};
       const auto left = std::chrono::ceil<std::chrono::milliseconds>(
           std::min<Duration>(deadline.remaining(), std::chrono::hours(1)));

@@ -6,14 +6,14 @@
 namespace mt::detail {
 namespace {
 
-constexpr const char* step = "run on another scheduler";
+constexpr const char* job_step = "run on another scheduler";
 
 }  // namespace
 
 Result<void> RemoteJob::await() {
   ObjectLock lock = lock_object(this);
   if (const Result<void> waited =
-          state_ == State::ended ? Result<void>() : wait_in(waiters_, lock, deadline_, step);
+          state_ == State::ended ? Result<void>() : wait_in(waiters_, lock, deadline_, job_step);
       !waited) {
     if (state_ == State::queued) {
       state_ = State::ended;
@@ -23,7 +23,7 @@ Result<void> RemoteJob::await() {
     if (waited.failed_with(Errc::cancelled)) over_.set();  // A deadline reaches the work by itself.
     const Shield shield;
     lock.lock();
-    if (state_ != State::ended) (void)wait_in(waiters_, lock, {}, step);
+    if (state_ != State::ended) (void)wait_in(waiters_, lock, {}, job_step);
   }
   if (exception_) std::rethrow_exception(std::exchange(exception_, nullptr));
   return outcome_;
