@@ -1,4 +1,4 @@
-"""Counts the instructions, system calls and allocations of an operation, and the growth at ten times the size.
+"""Counts an operation's instructions, system calls and allocations, and the growth at ten times the size.
 
 Each figure is the difference between two runs of different lengths, so starting and ending drop out.
 """
@@ -101,9 +101,10 @@ def _total(counter: Counter, scenario: Scenario, run: Run) -> int:
     with tempfile.TemporaryDirectory() as folder, backend_port(run, scenario) as port:
         pid_file = Path(folder, "pid")
         if scenario.name == "echo":
-            program, *arguments = (*one_worker("echo_server").command, "--pid-file", str(pid_file))
+            words = [*one_worker("echo_server").command, "--pid-file", str(pid_file)]
         else:
-            program, *arguments = (f"bench_{scenario.name}", OURS, str(run.width), str(run.iterations), *port)
+            words = [f"bench_{scenario.name}", OURS, str(run.width), str(run.iterations), *port]
+        program, *arguments = words
         command = ["/usr/bin/env", *counter.prefix, str(run.programs / program), *arguments]
         with Path(folder, "log").open("a+") as log:
             with started(run.programs, command, run.own_cpus, log=log) as process:

@@ -56,7 +56,7 @@ def missing_contenders(build: Path, scenarios: Sequence[Scenario]) -> set[str]:
 def main() -> int:
     arguments = parse_arguments()
     build: Path = arguments.build.resolve()
-    names = arguments.scenarios or (counts.GROWTHS if arguments.counts else BY_NAME)
+    names: list[str] = arguments.scenarios or [*(counts.GROWTHS.keys() if arguments.counts else BY_NAME)]
     scenarios = [BY_NAME[name] for name in dict.fromkeys(names)]
     missing = set() if arguments.counts else missing_contenders(build, scenarios)
     if len(os.sched_getaffinity(0)) < 2:
