@@ -105,6 +105,7 @@ class Backend {
 
   /// Sends `request`, one whole frame, to a replica and returns its reply's frame. One deadline spans all
   /// waits and tries. On failure, `may_have_been_sent()` says whether any replica may have got the request.
+  /// Calls that overlap may leave in either order.
   [[nodiscard]] Result<Buffer> call(std::string_view request, Deadline deadline = {},
                                     const CallOptions& options = {}) const;
 

@@ -111,9 +111,17 @@ REAL_TEST(BothEnds, ByOrder) {
 }
 
 REAL_TEST(BothEnds, ByOrderAHandlerThatMiscountsItsRepliesShiftsNoOthers) {
+  std::atomic<bool> awaits_next{false};
+  mt::Semaphore followed(0);
   Hop hop;
-  hop.launch(text::by_order(), [](mt::Request& request) -> std::string {
+  hop.launch(text::by_order(), [&](mt::Request& request) -> std::string {
     const std::string body = text::body(request.bytes());
+    if (body == "next") {
+      followed.release();
+    } else {
+      awaits_next = true;
+      followed.acquire().value();
+    }
     if (body == "none") return "";
     if (body == "half") return echo_body(request).substr(0, 2);
     if (body == "joined") return echo_body(request) + echo_body(request);
@@ -123,6 +131,7 @@ REAL_TEST(BothEnds, ByOrderAHandlerThatMiscountsItsRepliesShiftsNoOthers) {
   for (const char* fault : {"none", "half", "joined", "twice"}) {
     const mt::Backend backend = hop.client(text::by_order());
     auto faulty = start_asking(backend, fault);
+    ASSERT_TRUE(eventually([&] { return awaits_next.exchange(false); }));
     auto next = start_asking(backend, "next");
     EXPECT_EQ(faulty.join().value_or("failed"), fault == std::string_view("twice") ? fault : "failed");
     EXPECT_FAILS(next.join(), Errc::end_of_stream);
