@@ -1,4 +1,5 @@
 #include <micro_thread/context/internal/checkers.h>
+#include <micro_thread/diag/internal/spin_sample.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -56,6 +57,19 @@ TEST(Watchdog, ASpinGetsABacktraceWhileItLasts) {
   EXPECT_THAT(report,
               ContainsRegex("the scheduler \"watched\" has been held for [0-9.]+ m?s by micro-thread 1 "
                             "\"culprit\", which is spinning; in .*spin_until"));
+}
+
+REAL_TEST(Watchdog, AThreadThatGetsLittleCpuIsStillSampled) {
+  if (mt::detail::under_tsan()) GTEST_SKIP() << "TSan runs a signal's handler later, with no signal frame";
+  std::atomic<bool> done{false};
+  auto frames = std::async(std::launch::async, [&] {
+    auto found = mt::detail::sample_spin(*mt::detail::Listing::all().at(0), [] { return true; });
+    done = true;
+    return found;
+  });
+  for (const mt::Deadline starved = 600ms; !starved.passed();) std::this_thread::sleep_for(100ms);
+  spin_until(done);
+  EXPECT_FALSE(frames.get().empty());
 }
 
 TEST(Watchdog, ABlockedCallIsNamedAndNotInterrupted) {

@@ -101,7 +101,7 @@ std::optional<Hold> examine_hold(const Listing& scheduler, std::uint64_t pulse, 
   std::vector<std::uintptr_t> frames;
 
   std::optional<BlockedCall> call = blocked_call(scheduler.os_thread());
-  if (!call) frames = sample_spin(scheduler);
+  if (!call) frames = sample_spin(scheduler, [&] { return pulse_of(scheduler) == pulse; });
   if (!call && frames.empty()) call = blocked_call(scheduler.os_thread());
   if (pulse_of(scheduler) != pulse) return std::nullopt;
 

@@ -5,6 +5,7 @@
 #include <micro_thread/diag/internal/spin_sample.h>
 
 #include <micro_thread/context/internal/unwind.h>
+#include <micro_thread/diag/internal/survey.h>
 #include <micro_thread/diag/internal/symbols.h>
 #include <unistd.h>
 
@@ -18,6 +19,8 @@ using namespace std::chrono_literals;
 
 constexpr int sample_signal = SIGURG;  // It is ignored by default, and few programs use it.
 constexpr Duration patience = 500ms;
+constexpr int most_waits = 4;
+constexpr Duration enough_cpu = 200ms;
 
 // `wanted` is the thread to be sampled, or else one of these.
 constexpr pid_t nobody = 0;
@@ -61,9 +64,22 @@ void await(Condition holds) {
   for (const Deadline limit = patience; !holds() && !limit.passed();) std::this_thread::sleep_for(1ms);
 }
 
+// The kernel looks at the timer only if the thread is running at a tick. On a busy machine it may run,
+// between ticks, for a long time before that happens.
+void await_sample(const Listing& scheduler, FunctionRef<bool()> is_held) {
+  const auto is_over = [&] { return sample.wanted == taken || !is_held(); };
+  const Duration start = cpu_time_of(scheduler);
+  Duration used = start;
+  for (int wait = 0; wait < most_waits && !is_over(); ++wait) {
+    await(is_over);
+    const Duration earlier = std::exchange(used, cpu_time_of(scheduler));
+    if (used == earlier || used - start >= enough_cpu) return;
+  }
+}
+
 }  // namespace
 
-std::vector<std::uintptr_t> sample_spin(const Listing& scheduler) {
+std::vector<std::uintptr_t> sample_spin(const Listing& scheduler, FunctionRef<bool()> is_held) {
   [[maybe_unused]] static const bool installed = install_handler();
   const pid_t thread = scheduler.os_thread();
   bool is_mine = false;
@@ -81,7 +97,7 @@ std::vector<std::uintptr_t> sample_spin(const Listing& scheduler) {
   if (timer_t timer{}; ::timer_create(scheduler.cpu_clock(), &event, &timer) == 0) {
     const itimerspec once{.it_interval = {}, .it_value = {0, Duration(1ms).count()}};
     ::timer_settime(timer, 0, &once, nullptr);
-    await([] { return sample.wanted == taken; });
+    await_sample(scheduler, is_held);
     ::timer_delete(timer);
   }
   if (pid_t waiting = thread; sample.wanted.compare_exchange_strong(waiting, nobody)) return {};
