@@ -6,30 +6,31 @@
 
 namespace mt {
 namespace {
-constexpr const char* what = "wait for a condition";
+constexpr const char* condition_step = "wait for a condition";
 }  // namespace
 
 Result<void> ConditionVariable::wait(std::unique_lock<Mutex>& lock, Deadline deadline) noexcept {
   detail::check(lock.owns_lock(), "ConditionVariable::wait needs the lock to be held");
   detail::Scheduler* scheduler = detail::Scheduler::current();
-  if (scheduler == nullptr) return detail::no_scheduler(what);
+  if (scheduler == nullptr) return detail::no_scheduler(condition_step);
 
   detail::Waiter waiter;
   detail::ObjectLock list_lock = detail::lock_object(this);
   waiters_.push_back(waiter);
   list_lock.unlock();  // Unlocking the mutex may need the same stripe.
   lock.mutex()->unlock();
-  const detail::Wake wake = waiter.wait(list_lock, deadline.time(), what, detail::Subject::at(this));
+  const detail::Wake wake =
+      waiter.wait(list_lock, deadline.time(), condition_step, detail::Subject::at(this));
   if (list_lock) list_lock.unlock();
   lock.mutex()->lock();
-  if (wake != detail::Wake::ready) return detail::wake_error(wake, what);
+  if (wake != detail::Wake::ready) return detail::wake_error(wake, condition_step);
   return {};
 }
 
 Result<void> ConditionVariable::wait_and_check(std::unique_lock<Mutex>& lock, Deadline deadline) noexcept {
   if (auto woken = wait(lock, deadline); !woken) return woken;
-  if (auto running = check_interrupted(); !running) return running.error().with_step(what);
-  if (deadline.passed()) return Error(Errc::timed_out, what);
+  if (auto running = check_interrupted(); !running) return running.error().with_step(condition_step);
+  if (deadline.passed()) return Error(Errc::timed_out, condition_step);
   return {};
 }
 

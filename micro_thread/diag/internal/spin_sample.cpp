@@ -18,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int sample_signal = SIGURG;  // It is ignored by default, and few programs use it.
-constexpr Duration patience = 500ms;
+constexpr Duration longest_wait = 500ms;
 constexpr int most_waits = 4;
 constexpr Duration enough_cpu = 200ms;
 
@@ -61,7 +61,7 @@ bool install_handler() noexcept {
 
 template <class Condition>
 void await(Condition holds) {
-  for (const Deadline limit = patience; !holds() && !limit.passed();) std::this_thread::sleep_for(1ms);
+  for (const Deadline limit = longest_wait; !holds() && !limit.passed();) std::this_thread::sleep_for(1ms);
 }
 
 // The kernel looks at the timer only if the thread is running at a tick. On a busy machine it may run,
