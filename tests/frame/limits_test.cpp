@@ -76,8 +76,11 @@ REAL_TEST(Limits, AFramingThatRejectsOrThrowsEndsOnlyItsConnectionAfterEarlierRe
 
 REAL_TEST(Limits, AClientThatNeverReadsIsBoundedAndOthersAreServed) {
   Script script;
+  std::atomic<bool> gone{false};
   TestApp app({"--limits.output", "64KiB", "--limits.pipeline", "500"});
-  app.launch(script.handler());
+  // What was read still runs once the client has gone, and 500 big replies take TSan many seconds.
+  app.launch(
+      [&](mt::Request& request) -> mt::Result<std::string> { return gone ? "" : script.run(request); });
   Client deaf(app);
   deaf.send(repeated("big\n", 2000));
   Client other(app);
@@ -87,6 +90,7 @@ REAL_TEST(Limits, AClientThatNeverReadsIsBoundedAndOthersAreServed) {
   EXPECT_LT(app.total(&Stats::requests), 300 + 500 + 200);
   for (int count = 0; count < 200; ++count) ASSERT_EQ(deaf.line().size(), Script::big - 1);
   reset(deaf.stream);
+  gone = true;
   EXPECT_TRUE(app.reaches(&Stats::in_flight, 0));
   EXPECT_TRUE(app.reaches(&Stats::connections, 1));
 }
