@@ -20,9 +20,9 @@ msghdr message(const void* address, socklen_t address_size, iovec& bytes) noexce
 }  // namespace
 
 Result<DatagramSocket> DatagramSocket::adopt(int fd) {
-  return adopt_socket(fd, SOCK_DGRAM).map([](detail::SocketPointer socket) {
-    return DatagramSocket(std::move(socket));
-  });
+  Result<detail::SocketPointer> socket = adopt_socket(fd, SOCK_DGRAM);
+  if (!socket) return socket.error();
+  return DatagramSocket(std::move(*socket));
 }
 
 Result<Datagram> DatagramSocket::receive(std::span<char> into, Deadline deadline) {

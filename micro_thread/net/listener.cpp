@@ -6,9 +6,9 @@
 namespace mt {
 
 Result<Listener> Listener::adopt(int fd) {
-  return adopt_socket(fd, SOCK_STREAM).map([](detail::SocketPointer socket) {
-    return Listener(std::move(socket));
-  });
+  Result<detail::SocketPointer> socket = adopt_socket(fd, SOCK_STREAM);
+  if (!socket) return socket.error();
+  return Listener(std::move(*socket));
 }
 
 Result<Stream> Listener::accept(Deadline deadline) {

@@ -7,9 +7,9 @@ namespace mt {
 using detail::IoCall;
 
 Result<Stream> Stream::adopt(int fd) {
-  return adopt_socket(fd, SOCK_STREAM).map([](detail::SocketPointer socket) {
-    return Stream(std::move(socket));
-  });
+  Result<detail::SocketPointer> socket = adopt_socket(fd, SOCK_STREAM);
+  if (!socket) return socket.error();
+  return Stream(std::move(*socket));
 }
 
 Result<void> Stream::connect(const Endpoint& peer, Deadline deadline) {
