@@ -17,7 +17,7 @@ function(mt_add_asan_tests program)
 endfunction()
 
 mt_add_program(checker_probe checker_probe.cpp)
-target_compile_options(checker_probe PRIVATE -O0 -g)
+target_compile_options(checker_probe PRIVATE -O0 -gdwarf-4) # valgrind 3.19 cannot read Clang's DWARF 5.
 
 if(MT_SANITIZE MATCHES "address")
   target_compile_options(checker_probe PRIVATE -fno-sanitize=undefined)
