@@ -55,3 +55,5 @@ if(TARGET MicroThread::sync_frame)
     target_link_libraries(echo_server PRIVATE MicroThread::sync_frame)
   endif()
 endif()
+
+add_subdirectory(rpc)

@@ -14,10 +14,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import http2_served
 import http_served
 from model import OURS, BenchError, Run, Scenario
 from processes import listening_port, output_of, started
-from runner import backend_port, turn_of
+from runner import self_timed, turn_of
 from served import echo_flags
 from serving import START_TIMEOUT_SECONDS, Server, await_port, load, one_worker
 
@@ -72,13 +73,19 @@ GROWTHS = {
     "https": Growth(32, 200, peers=http_served.PEERS),
     "https_handshake": Growth(8, 10, widens=False, peers=http_served.PEERS),
     "http_call": Growth(48, 200),
+    "http2": Growth(256, 50, warms_up=False, peers=("floor", "h2o")),
+    "grpc_server": Growth(256, 50, warms_up=False, peers=("floor",)),
+    "grpc_call": Growth(256, 50, peers=("floor",)),
+    "grpc_stream": Growth(1, 50_000, peers=("floor",)),
+    "grpc_stream_large": Growth(1, 50, peers=("floor",)),
+    "gateway": Growth(32, 50, warms_up=False, peers=("floor",)),
 }
 
 Counts = Mapping[str, Mapping[str, float]]
 """Each contender's figures, by name."""
 
 
-def count(programs: Path, scenario: Scenario) -> Counts:
+def count(programs: Path, scenario: Scenario, contenders: Sequence[str]) -> Counts:
     """Instructions are counted at both widths of GROWTHS, and the rest as the scenario is timed."""
     growth = GROWTHS[scenario.name]
     timed = turn_of(programs, scenario, OURS)
@@ -92,9 +99,23 @@ def count(programs: Path, scenario: Scenario) -> Counts:
     }
     theirs = {
         peer: {"instructions": _per_operation(INSTRUCTIONS, scenario, replace(small, contender=peer))}
-        for peer in growth.peers
+        for peer in growth.peers if peer in contenders
     }
     return {OURS: ours, **theirs}
+
+
+def profile(programs: Path, scenario: Scenario, contender: str) -> str:
+    """Counts the instructions at the smaller width, and keeps callgrind's file of the longer run."""
+    growth = GROWTHS[scenario.name]
+    run = replace(turn_of(programs, scenario, contender), width=growth.width, iterations=growth.iterations)
+    file = programs.parent / f"callgrind.{scenario.name}.{contender}"
+    counter = replace(INSTRUCTIONS, prefix=(*INSTRUCTIONS.prefix, f"--callgrind-out-file={file}"))
+    instructions = _per_operation(counter, scenario, run)
+    operations = run.width * (2 * run.iterations + (run.iterations // 5 if growth.warms_up else 0))
+    return (
+        f"{scenario.name}: {instructions:.0f} instructions of {contender} for each operation\n"
+        f"  {file} has the start, the end and about {operations} operations"
+    )
 
 
 def as_json(scenario: Scenario, counted: Counts) -> str:
@@ -109,7 +130,7 @@ def as_table(scenario: Scenario, counted: Counts) -> str:
     width, counts = growth.width, counted[OURS]
     peers = "".join(
         f"  {counted[peer]['instructions']:8.0f} instructions of {peer} at width {width}\n"
-        for peer in growth.peers
+        for peer in counted if peer != OURS
     )
     wider = verdict = ""
     if "instructions_10x" in counts:
@@ -162,12 +183,12 @@ def _counted(scenario: Scenario, run: Run) -> Iterator[tuple[Sequence[str], Load
     """The command whose work is counted and, if that is a server, its load."""
     if scenario.name == "echo":
         yield one_worker("echo_server").command, _load_echo
-    elif work := http_served.WORK.get(scenario.name):
+    elif work := http_served.WORK.get(scenario.name) or http2_served.WORK.get(scenario.name):
         with work.program(run) as program:
             yield program.command, work.load
     else:
-        with backend_port(run, scenario) as port:
-            yield [f"bench_{scenario.name}", OURS, str(run.width), str(run.iterations), *port], None
+        with self_timed(run, scenario) as program:
+            yield program.command, None
 
 
 def _load_echo(run: Run, server: Server) -> None:

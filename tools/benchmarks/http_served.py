@@ -9,10 +9,10 @@ from pathlib import Path
 import nginx
 import wrk
 from certificate import make_certificate
-from model import GO, OURS, BenchError, Run
+from model import GO, OURS, BenchError, Program, Run
 from processes import cpu_seconds, output_of, reserved_port, started
 from report import note
-from serving import Program, Server, one_worker, serving
+from serving import Server, one_worker, serving
 
 PEERS = ("h2o", "nginx")
 CONTENDERS = (OURS, *PEERS, GO)
@@ -27,6 +27,8 @@ class HttpWork:
     tls: bool = False
     reconnects: bool = False
     """Each request has a connection of its own."""
+    http2: bool = False
+    """For `program` alone: http2_served.py has the load."""
 
     @contextmanager
     def program(self, run: Run) -> Iterator[Program]:
@@ -37,9 +39,10 @@ class HttpWork:
                 flags = ("--tls.certificate", files.chain, "--tls.key", files.key) if files else ()
                 yield Program((*one_worker("bench_http_server").command, *flags))
             elif run.contender == "nginx":
-                yield Program(nginx.command(run.programs, Path(folder), port, files))
+                yield Program(nginx.command(run.programs, Path(folder), port, files, self.http2))
             else:
-                command = ("bench_go", "http_server") if run.contender == GO else ("bench_http_h2o",)
+                go = ("bench_go", "http2_server" if self.http2 else "http_server")
+                command = go if run.contender == GO else ("bench_http_h2o",)
                 yield Program((*command, *(files or ())))
 
     def load(self, run: Run, server: Server) -> tuple[float, float]:

@@ -1,11 +1,12 @@
 """What an entry of the scenario table consists of."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 OURS = "micro_thread"
 GO = "go"
+GO_TUNED = "go_tuned"
 
 Samples = dict[str, list[float]]
 """Each contender's figures, one a round."""
@@ -45,6 +46,14 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Program:
+    """One process. If it is a server, it takes a free loopback port."""
+
+    command: tuple[str, ...]
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Run:
     """One contender's turn in a round."""
 
@@ -77,6 +86,8 @@ class Scenario:
     """How many cores a contender is pinned to, and how many threads Go gets."""
     measure: Callable[[Run], float] | None = None
     """Gives the figure in place of `bench_NAME`, for a contender that is measured from outside."""
+    program: Callable[[str, str], Program] | None = None
+    """Given the scenario's name and a contender, gives what runs in place of `bench_NAME CONTENDER`."""
     baseline: "Scenario | None" = None
     """The contender that has this scenario's name is ours, running that scenario."""
     also_runs: tuple[str, ...] = ()

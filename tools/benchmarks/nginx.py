@@ -26,7 +26,7 @@ http {{
   scgi_temp_path temp;
   uwsgi_temp_path temp;
   server {{
-    listen {address} deferred backlog=4096 {ssl};
+    listen {address} deferred backlog=4096 {ssl} {http2};
     {tls_settings}
     location = / {{ return 200 "Hello, World!"; }}
   }}
@@ -42,13 +42,16 @@ TLS_SETTINGS = """
 """
 
 
-def command(programs: Path, folder: Path, port: int, certificate: Certificate | None) -> tuple[str, ...]:
+def command(
+    programs: Path, folder: Path, port: int, certificate: Certificate | None, http2: bool
+) -> tuple[str, ...]:
     """Everything that nginx reads and writes is in `folder`."""
     config = folder / "nginx.conf"
     config.write_text(
         CONFIG.format(
             address=f"{HOST}:{port}",
             ssl="ssl" if certificate else "",
+            http2="http2" if http2 else "",
             tls_settings=TLS_SETTINGS.format(certificate=certificate) if certificate else "",
         )
     )

@@ -89,17 +89,18 @@ def footprint_kib(pid: int) -> int:
 
 
 def listening_port(pid: int) -> int | None:
-    """The IPv4 TCP port that the process listens on, so that any server can be left to take a free one."""
+    """The TCP port that the process listens on, so that any server can be left to take a free one."""
     files = set()
     for descriptor in Path(f"/proc/{pid}/fd").iterdir():
         with suppress(FileNotFoundError):
             files.add(os.readlink(descriptor))
-    with open(f"/proc/{pid}/net/tcp") as table:
-        next(table)
-        for line in table:
-            _, address, _, state, _, _, _, _, _, inode, *_ = line.split()
-            if state != "0A":  # Listeners come first. There may be 100,000 sockets in TIME_WAIT after them.
-                break
-            if f"socket:[{inode}]" in files:
-                return int(address.partition(":")[2], 16)
+    for table in Path(f"/proc/{pid}/net").glob("tcp*"):  # grpc++ listens for IPv4 on an IPv6 socket.
+        with table.open() as lines:
+            next(lines)
+            for line in lines:
+                _, address, _, state, _, _, _, _, _, inode, *_ = line.split()
+                if state != "0A":  # Listeners come first. 100,000 sockets in TIME_WAIT may follow.
+                    break
+                if f"socket:[{inode}]" in files:
+                    return int(address.partition(":")[2], 16)
     return None

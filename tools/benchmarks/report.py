@@ -20,8 +20,12 @@ def as_json(scenario: Scenario, samples: Samples) -> str:
 
 
 def as_table(scenario: Scenario, samples: Samples) -> str:
-    """The ratio is to our median. The spread is the range of the rounds, as a share of their median."""
+    """The ratio is to our median, or without us to the first.
+
+    The spread is the range of the rounds, as a share of their median.
+    """
     medians = _medians(samples)
+    base = medians.get(OURS, next(iter(medians.values())))
     lines = [
         f"{scenario.name}: {scenario.figure}, in {scenario.unit}",
         f"  {'contender':<16}{'median':>10}{'ratio':>9}{'least':>10}{'most':>10}{'spread':>8}",
@@ -29,7 +33,7 @@ def as_table(scenario: Scenario, samples: Samples) -> str:
     for name, middle in medians.items():
         least, most = min(samples[name]), max(samples[name])
         lines.append(
-            f"  {name:<16}{middle:>10.2f}{middle / medians[OURS]:>8.2f}x"
+            f"  {name:<16}{middle:>10.2f}{middle / base:>8.2f}x"
             f"{least:>10.2f}{most:>10.2f}{(most - least) / middle:>8.0%}"
         )
     lines += [f"  target: {_verdict(target, medians, scenario.unit)}" for target in scenario.targets]

@@ -4,9 +4,10 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from model import GO, OURS, BenchError, Run, Samples, Scenario
+from model import GO, OURS, BenchError, Program, Run, Samples, Scenario
 from processes import output_of, started
 
 
@@ -34,10 +35,8 @@ def _run_once(programs: Path, scenario: Scenario, contender: str) -> float:
     if scenario.measure is not None:
         return _figure(contender, str(scenario.measure(run)))
 
-    program, choice = (GO, scenario.name) if contender == GO else (scenario.name, contender)
-    command = [f"bench_{program}", choice, str(scenario.width), str(scenario.iterations)]
-    with backend_port(run, scenario) as port:
-        with started(programs, command + port, run.own_cpus) as process:
+    with self_timed(run, scenario) as program:
+        with started(programs, program.command, run.own_cpus, program.environment) as process:
             output = output_of(process, contender)
     if process.returncode != 0:
         raise BenchError(f"{contender} ended with status {process.returncode}")
@@ -55,14 +54,27 @@ def _figure(contender: str, output: str) -> float:
 
 
 @contextmanager
-def backend_port(run: Run, scenario: Scenario) -> Iterator[list[str]]:
-    """Gives the arguments that lead a contender to the scenario's backend: its port, or nothing."""
-    if not scenario.backend:
+def self_timed(run: Run, scenario: Scenario) -> Iterator[Program]:
+    """A contender that prints its own figure. Its backend runs as long as the block."""
+    if scenario.program is not None:
+        program = scenario.program(scenario.name, run.contender)
+    elif run.contender == GO:
+        program = Program(("bench_go", scenario.name))
+    else:
+        program = Program((f"bench_{scenario.name}", run.contender))
+    with backend_port(run, scenario.backend) as port:
+        yield replace(program, command=(*program.command, str(run.width), str(run.iterations), *port))
+
+
+@contextmanager
+def backend_port(run: Run, backend: Sequence[str]) -> Iterator[list[str]]:
+    """Gives the arguments that lead a contender to the backend: its port, or nothing if there is none."""
+    if not backend:
         yield []
         return
-    with started(run.programs, scenario.backend, run.other_cpus) as process:
+    with started(run.programs, backend, run.other_cpus) as process:
         assert process.stdout is not None
         port = process.stdout.readline().strip()
         if not port.isdigit():
-            raise BenchError(f"{scenario.backend[0]} did not start")
+            raise BenchError(f"{backend[0]} did not start")
         yield [port]

@@ -2,10 +2,12 @@
 function that measures a server, as in served.py.
 """
 
+import http2_served
 import http_served
 import redis_backend
+import rpc_programs
 import served
-from model import GO, OURS, Scenario, Target
+from model import GO, GO_TUNED, OURS, Scenario, Target
 
 TCP_CALL = Scenario(
     "tcp_call", "caller's CPU a call", "µs", width=256, iterations=200,
@@ -146,6 +148,42 @@ SCENARIOS = (
         backend=("bench_echo_backend", "http"), baseline=TCP_CALL,
         contenders=(OURS, TCP_CALL.name, GO),
         targets=(Target(2, GO, ahead=True), Target(1.4, TCP_CALL.name)),
+    ),
+    Scenario(
+        "http2", "server's CPU a request", "µs", width=256, iterations=800,
+        measure=http2_served.WORK["http2"].cpu_a_request,
+        contenders=(OURS, "floor", *http_served.PEERS, GO),
+        targets=(Target(1.75, "h2o"),),
+    ),
+    Scenario(
+        "grpc_server", "server's CPU a call", "µs", width=256, iterations=600,
+        measure=http2_served.WORK["grpc_server"].cpu_a_request,
+        contenders=rpc_programs.CONTENDERS,
+        targets=(Target(3, GO, ahead=True), Target(5, "grpcpp", ahead=True), Target(1.4, "floor")),
+    ),
+    Scenario(
+        "grpc_call", "caller's CPU a call", "µs", width=256, iterations=400,
+        backend=rpc_programs.BACKEND, program=rpc_programs.client,
+        contenders=rpc_programs.CONTENDERS,
+        targets=(Target(4, GO, ahead=True), Target(8, "grpcpp", ahead=True)),
+    ),
+    Scenario(
+        "grpc_stream", "caller's CPU a message and its echo", "µs", width=1, iterations=500_000,
+        backend=rpc_programs.BACKEND, program=rpc_programs.client, also_runs=("grpc_stream_large",),
+        contenders=rpc_programs.CONTENDERS,
+        targets=tuple(Target(2, peer, ahead=True) for peer in (GO, "grpcpp")),
+    ),
+    Scenario(
+        "grpc_stream_large", "caller's CPU a message and its echo", "µs", width=1, iterations=500,
+        backend=rpc_programs.BACKEND, program=rpc_programs.client,
+        contenders=rpc_programs.CONTENDERS,
+        targets=tuple(Target(1, peer, ahead=True) for peer in (GO, "grpcpp")),
+    ),
+    Scenario(
+        "gateway", "server's CPU a request", "µs", width=32, iterations=500,
+        measure=http2_served.WORK["gateway"].cpu_a_request,
+        contenders=(OURS, "floor", GO, GO_TUNED),
+        targets=(Target(4, GO, ahead=True),),
     ),
     Scenario(
         "overload", "replies in time", "1/s", width=64, iterations=3, measure=served.overload,

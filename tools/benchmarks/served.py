@@ -6,9 +6,9 @@ import socket
 import struct
 from contextlib import ExitStack
 
-from model import OURS, BenchError, Run
+from model import OURS, BenchError, Program, Run
 from processes import cpu_seconds, footprint_kib
-from serving import HOST, Program, Server, load, one_worker, serving
+from serving import HOST, Server, load, one_worker, serving
 
 BODY_SIZE = 64
 ADMIN_NAME = f"mt-bench-{os.getpid()}"

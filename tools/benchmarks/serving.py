@@ -4,24 +4,16 @@ import json
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from model import BenchError, Run
+from model import BenchError, Program, Run
 from processes import listening_port, output_of, started
 
 HOST = "127.0.0.1"
 START_TIMEOUT_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class Program:
-    """A server of one process, which takes a free port on HOST."""
-
-    command: tuple[str, ...]
-    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
   sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19) # The last names the frames of a report.
   soak_packages=(iproute2 nftables)
   lint_packages=(git clang-format-19 clang-tidy-19 libclang-19-dev llvm-19-dev shellcheck flake8 mypy)
-  benchmark_packages=(libboost-fiber-dev libh2o-evloop-dev libhiredis-dev)
+  benchmark_packages=(libboost-fiber-dev libh2o-evloop-dev libhiredis-dev libgrpc++-dev protobuf-compiler-grpc)
 }
 
 on_debian_12() {

@@ -26,7 +26,7 @@ Descriptor::~Descriptor() {
 }
 
 sockaddr_in backend_address(std::uint16_t port) {
-  require(port != 0, "this scenario needs the PORT that bench_echo_backend prints");
+  require(port != 0, "this scenario needs the PORT that its backend prints");
   return loopback(port);
 }
 
@@ -57,8 +57,8 @@ void set_option(const Descriptor& socket, int level, int name, int value) {
 
 Epoll::Epoll() : epoll_(checked(epoll_create1(0), "epoll_create1")) {}
 
-void Epoll::watch(const Descriptor& socket, void* tag) {
-  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = tag}};
+void Epoll::watch(const Descriptor& socket, void* tag, std::uint32_t events) {
+  epoll_event event{.events = events | EPOLLET, .data = {.ptr = tag}};
   checked(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, socket.get(), &event), "epoll_ctl");
 }
 

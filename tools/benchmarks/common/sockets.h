@@ -39,8 +39,8 @@ class Epoll {
  public:
   Epoll();
 
-  /// Reports each edge of input on `socket`, with `tag` in `data.ptr`.
-  void watch(const Descriptor& socket, void* tag);
+  /// Reports each edge of `events` on `socket`, with `tag` in `data.ptr`.
+  void watch(const Descriptor& socket, void* tag, std::uint32_t events = EPOLLIN);
   /// The events are valid until the next call. A timeout of -1 arms no timer.
   std::span<const epoll_event> wait(int timeout_ms);
 

@@ -14,10 +14,8 @@ import (
 
 // As in common/exchange.h.
 const (
-	messageSize    = 64
 	idSize         = 8
 	callsPerParent = 16
-	callTimeout    = 5 * time.Second
 )
 
 // A connection carries its own buffers, so that a call allocates none.
@@ -77,22 +75,6 @@ func (p *client) call() {
 		log.Fatal("a reply differs from its request")
 	}
 	p.put(c)
-}
-
-// fanOut returns a function that runs count tasks side by side and waits for all, without allocating.
-func fanOut(count int, task func()) func() {
-	var group sync.WaitGroup
-	child := func() {
-		task()
-		group.Done()
-	}
-	return func() {
-		group.Add(count)
-		for range count {
-			go child()
-		}
-		group.Wait()
-	}
 }
 
 func fanOutCalls(network string, read reader, w work) float64 {

@@ -19,7 +19,7 @@ var (
 func collectLessOften() { debug.SetGCPercent(400) }
 
 // serveHTTP serves a free loopback port, with TLS if it is given a certificate and a key.
-func serveHTTP(files []string) {
+func serveHTTP(files []string, plainHTTP2 bool) {
 	if len(files) != 0 && len(files) != 2 {
 		log.Fatal("usage: http_server [CERTIFICATE KEY]")
 	}
@@ -34,6 +34,10 @@ func serveHTTP(files []string) {
 		ReadTimeout:  30 * time.Second,
 		WriteTimeout: 30 * time.Second,
 		IdleTimeout:  10 * time.Minute,
+	}
+	if plainHTTP2 {
+		server.Protocols = new(http.Protocols)
+		server.Protocols.SetUnencryptedHTTP2(true)
 	}
 	// TCP keepalive would take four system calls a connection.
 	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp4", "127.0.0.1:0")
