@@ -4,6 +4,8 @@ project(MicroThread VERSION 0.1.0 DESCRIPTION "A stackful network runtime for C+
 option(MT_BUILD_SYNC_FRAME "Build the server frame and mt-load" ${PROJECT_IS_TOP_LEVEL})
 option(MT_BUILD_TLS "Build libmt-tls, if OpenSSL 3 is found" ON)
 option(MT_BUILD_HTTP "Build libmt-http, which the server frame needs" ON)
+option(MT_BUILD_HTTP2 "Speak HTTP/2, if nghttp2 is found" ON)
+option(MT_BUILD_GRPC "Build libmt-grpc and protoc-gen-mt, if nghttp2 and protobuf are found" ON)
 option(MT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MT_OPTIMISE_EXAMPLES "Off builds the examples quickly, for the tests" ON)

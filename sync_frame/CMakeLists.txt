@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX "^host/")
+list(FILTER sources EXCLUDE REGEX "^(grpc|host)/")
 file(GLOB headers CONFIGURE_DEPENDS *.h spp/*.h)
 
 mt_add_library(sync_frame mt-sync-frame SOURCES ${sources} HEADERS ${headers})
@@ -17,4 +17,7 @@ set_source_files_properties(internal/log/logger.cpp PROPERTIES SKIP_UNITY_BUILD_
 # It runs once, and optimising CLI11 takes longer than any other unit.
 set_source_files_properties(internal/config/flags.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+if(MT_GRPC)
+  add_subdirectory(grpc)
+endif()
 add_subdirectory(host)

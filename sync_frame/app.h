@@ -3,6 +3,7 @@
 #include <micro_thread/client/backend.h>
 #include <micro_thread/net/stream.h>
 #include <sync_frame/client_kind.h>
+#include <sync_frame/grpc_options.h>
 #include <sync_frame/handler.h>
 #include <sync_frame/http.h>
 #include <sync_frame/request.h>
@@ -46,9 +47,16 @@ class App {
   /// reply gets its request's, and leaves as it finishes. If not, a request that ends with no reply closes
   /// its connection, and a second reply fails. A request's own timeout shortens its deadline.
   void serve(Codec codec, Handler handler, ServeOptions options = {});
-  /// Serves HTTP/1.1. The first route that matches takes the request; with none, it gets 404 or 405.
+  /// Serves HTTP/1.1 and HTTP/2. The first route that matches takes the request; with none, it gets 404 or
+  /// 405.
   void serve_http(std::vector<HttpRoute> routes, ServeOptions options = {});
-  /// Puts `middleware` around HTTP requests, those with no route too. The first to be added is the outermost.
+  /// Serves a class that derives from a service of protoc-gen-mt's. All workers share the one object.
+  template <std::derived_from<detail::grpc::Service> Service>
+  void serve_grpc(Service service, const GrpcOptions& options = {}) {
+    add_grpc_service(describe(), std::make_shared<const Service>(std::move(service)), options);
+  }
+  /// Puts `middleware` around HTTP requests and gRPC calls, those with no route too. The first to be added is
+  /// the outermost.
   void use(http::Middleware middleware, const http::UseOptions& options = {});
   /// Gives each connection to `handler`, with no deadline, and closes it when that returns. At a stop or an
   /// upgrade the handler has the drain time to finish, and is then cancelled.

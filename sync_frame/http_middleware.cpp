@@ -66,9 +66,7 @@ Middleware request_id() {
   return [](HttpRequest& request, Next next) -> Result<HttpResponse> {
     const std::optional<std::string_view> given = given_id(request);
     const std::string id = given ? std::string(*given) : new_id();
-    std::erase_if(request.headers, [](const auto& header) {
-      return detail::http::equal_in_any_case(header.first, id_header);
-    });
+    detail::http::remove_field(request.headers, id_header);
     request.headers.emplace_back(id_header, id);
     next.add_header(id_header, id);
     const Result<RequestContext> context = RequestContext::current().with("x-request-id", id);

@@ -1,9 +1,13 @@
 # detail/ has what the server frame and mt-load share with the client.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h detail/*.h)
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h detail/*.h detail/http2/*.h)
 if(NOT MT_HTTP_CLIENT)
   list(FILTER sources INCLUDE REGEX "^detail/")
   list(FILTER headers INCLUDE REGEX "^(detail/|fields.h|json.h)")
+endif()
+if(NOT MT_HTTP2)
+  list(FILTER sources EXCLUDE REGEX "/http2/")
+  list(FILTER headers EXCLUDE REGEX "/http2/")
 endif()
 
 mt_add_library(http mt-http SOURCES ${sources} HEADERS ${headers})
@@ -15,7 +19,12 @@ if(MT_HTTP_CLIENT)
   target_link_libraries(http PRIVATE ${MT_LIBURIPARSER})
   target_compile_definitions(http PUBLIC $<BUILD_INTERFACE:MT_HAVE_HTTP_CLIENT>)
 endif()
+if(MT_HTTP2)
+  target_link_libraries(http PRIVATE PkgConfig::MT_NGHTTP2)
+  target_compile_definitions(http PUBLIC $<BUILD_INTERFACE:MT_HAVE_HTTP2>
+                             PRIVATE $<$<BOOL:${MT_NGHTTP2_LIMITS_RESETS}>:MT_NGHTTP2_LIMITS_RESETS>)
+endif()
 set_target_properties(http PROPERTIES INSTALL_RPATH $ORIGIN)
-mt_compile_by_folder(http ${CMAKE_CURRENT_SOURCE_DIR} detail)
+mt_compile_by_folder(http ${CMAKE_CURRENT_SOURCE_DIR} detail detail/http2)
 # It alone sees Boost.Beast, whose headers are heavy.
 set_source_files_properties(detail/parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -36,15 +36,20 @@ function(mt_add_plugin name)
   set_target_properties(${name} PROPERTIES PREFIX "")
 endfunction()
 
-# mt_add_library(NAME FILE_NAME SOURCES ... HEADERS ...): a library that is installed as MicroThread::NAME.
+# mt_add_library(NAME FILE_NAME [EXPORT_NAME OTHER] SOURCES ... HEADERS ...): a library that users link as
+# MicroThread::NAME, or as MicroThread::OTHER.
 function(mt_add_library name file_name)
-  cmake_parse_arguments(arg "" "" "SOURCES;HEADERS" ${ARGN})
+  cmake_parse_arguments(arg "" EXPORT_NAME "SOURCES;HEADERS" ${ARGN})
+  if(NOT arg_EXPORT_NAME)
+    set(arg_EXPORT_NAME ${name})
+  endif()
   add_library(${name} ${arg_SOURCES})
-  add_library(MicroThread::${name} ALIAS ${name})
+  add_library(MicroThread::${arg_EXPORT_NAME} ALIAS ${name})
   mt_own_target(${name})
   target_sources(${name} PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${arg_HEADERS})
   set_target_properties(${name} PROPERTIES
     OUTPUT_NAME ${file_name}
+    EXPORT_NAME ${arg_EXPORT_NAME}
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}  # Releases keep source compatibility, not the ABI.
     POSITION_INDEPENDENT_CODE ON)

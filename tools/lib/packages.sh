@@ -9,6 +9,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
 {
   build_packages=(g++ cmake ninja-build pkg-config
     libboost-context-dev libfmt-dev libexpected-dev libdw-dev liburing-dev libssl-dev zlib1g-dev liburiparser-dev
+    libnghttp2-dev libprotobuf-dev libprotoc-dev protobuf-compiler
     libcli11-dev libtomlplusplus-dev libspdlog-dev nlohmann-json3-dev)
   test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libhiredis-dev libpq-dev libcurl4-openssl-dev python3)
   test_run_packages=(ccache git mold valgrind dnsmasq-base spin curl wrk gdb chromium
@@ -58,6 +59,10 @@ has_equivalent() {
     librapidcheck-dev) has_header rapidcheck.h ;;
     liburing-dev) has_header liburing.h ;;
     liburiparser-dev) has_header uriparser/Uri.h ;;
+    libnghttp2-dev) has_header nghttp2/nghttp2.h ;;
+    libprotobuf-dev) has_header google/protobuf/message.h ;;
+    libprotoc-dev) has_header google/protobuf/compiler/plugin.h ;;
+    protobuf-compiler) has_program protoc ;;
     libssl-dev) has_header openssl/ssl.h ;;
     zlib1g-dev) has_header zlib.h ;;
     lib* | llvm-* | python3-*) true ;; # No way to tell; whatever needs it will say so.

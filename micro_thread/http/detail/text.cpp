@@ -1,17 +1,19 @@
 #include <micro_thread/http/detail/text.h>
 
+#include <micro_thread/http/detail/byte_set.h>
+
 #include <charconv>
 
 namespace mt::detail::http {
-namespace {
-
-constexpr auto token_letters =
-    letters_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-!#$%&'*+.^_`|~");
-
-}  // namespace
 
 bool is_token(std::string_view text) noexcept {
-  return !text.empty() && std::ranges::all_of(text, [](unsigned char byte) { return token_letters[byte]; });
+  static constexpr ByteSet letters = ByteSet::alphanumerics_and("-!#$%&'*+.^_`|~");
+  return !text.empty() && letters.span(text) == text.size();
+}
+
+bool is_authority(std::string_view text) noexcept {
+  static constexpr ByteSet letters = ByteSet::alphanumerics_and("-._~%!$&'()*+,;=:[]");
+  return letters.span(text) == text.size();
 }
 
 bool is_field_value(std::string_view value) noexcept {
@@ -24,6 +26,10 @@ std::optional<std::string_view> find_field(const HttpFields& fields, std::string
     if (equal_in_any_case(its_name, name)) return value;
   }
   return std::nullopt;
+}
+
+void remove_field(HttpFields& fields, std::string_view name) {
+  std::erase_if(fields, [&](const auto& field) { return equal_in_any_case(field.first, name); });
 }
 
 std::optional<std::string> percent_decode(std::string_view text) {

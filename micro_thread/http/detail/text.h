@@ -5,7 +5,6 @@
 #include <micro_thread/http/fields.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <string_view>
 
@@ -20,13 +19,6 @@ namespace mt::detail::http {
   return left.size() == right.size() && std::ranges::equal(left, right, {}, to_lower, to_lower);
 }
 
-/// A table that says of each byte whether it is among `letters`.
-[[nodiscard]] constexpr std::array<bool, 256> letters_of(std::string_view letters) noexcept {
-  std::array<bool, 256> table{};
-  for (const char letter : letters) table[static_cast<unsigned char>(letter)] = true;
-  return table;
-}
-
 /// Whether it may be a method or a header's name.
 [[nodiscard]] bool is_token(std::string_view text) noexcept;
 
@@ -36,6 +28,12 @@ namespace mt::detail::http {
 /// The value of the first field of that name, in any case.
 [[nodiscard]] std::optional<std::string_view> find_field(const HttpFields& fields,
                                                          std::string_view name) noexcept;
+
+/// Removes all of that name, in any case.
+void remove_field(HttpFields& fields, std::string_view name);
+
+/// Whether it has only what a host and a port may have.
+[[nodiscard]] bool is_authority(std::string_view text) noexcept;
 
 /// Undoes `%XX`. None if a `%` is followed by anything else.
 [[nodiscard]] std::optional<std::string> percent_decode(std::string_view text);

@@ -1,6 +1,6 @@
 #include <micro_thread/http/internal/plain_head.h>
 
-#include <micro_thread/http/internal/byte_set.h>
+#include <micro_thread/http/detail/byte_set.h>
 
 #include <charconv>
 #include <span>

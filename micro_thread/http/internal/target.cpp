@@ -1,7 +1,7 @@
 // The path and the query of a URL.
 
+#include <micro_thread/http/detail/byte_set.h>
 #include <micro_thread/http/detail/text.h>
-#include <micro_thread/http/internal/byte_set.h>
 #include <micro_thread/http/internal/url.h>
 #include <micro_thread/http/message.h>
 

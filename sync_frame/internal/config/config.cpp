@@ -62,6 +62,7 @@ Config::Config(const Schema& schema, const Flags& flags, std::string file_text, 
   if (limits.memory == 0)
     limits.memory =
         default_memory_limit(static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)));
+  read_protocol_keys();
   tls = TlsSetup(schema, *this, running != nullptr ? &running->tls : nullptr, packed_files);
   const std::size_t affordable =
       limits.memory / (tls.serves_clients() ? memory_per_tls_connection : memory_per_connection);
@@ -83,6 +84,25 @@ Config::Config(const Schema& schema, const Flags& flags, std::string file_text, 
   diagnostics = {.stall = get<Duration>("diagnostics.stall"),
                  .slow = get<Duration>("diagnostics.slow"),
                  .sample = get<double>("diagnostics.sample")};
+}
+
+void Config::read_protocol_keys() {
+  if (schema_.has_section("http2")) {
+    http2 = {.enabled = get<bool>("http2.enabled"),
+             .keepalive = get<Duration>("http2.keepalive"),
+             .keepalive_timeout = get<Duration>("http2.keepalive_timeout"),
+             .max_age = get<Duration>("http2.max_age"),
+             .max_age_grace = get<Duration>("http2.max_age_grace")};
+  }
+  if (!schema_.has_section("grpc")) return;
+  if (!http2.enabled)
+    throw ConfigError("http2.enabled is false, but this program serves gRPC, which needs it");
+  grpc = {.max_receive = static_cast<std::size_t>(get<std::int64_t>("grpc.max_receive")),
+          .max_send = static_cast<std::size_t>(get<std::int64_t>("grpc.max_send")),
+          .gzip = get<bool>("grpc.gzip"),
+          .health = get<bool>("grpc.health"),
+          .reflection = get<bool>("grpc.reflection"),
+          .json = get<bool>("grpc.json")};
 }
 
 std::shared_ptr<const Config> Config::load(const Schema& schema, const Flags& flags, const Config* running) {

@@ -59,11 +59,20 @@ class Config {
     Duration stall, slow;
     double sample;
   } diagnostics{};
+  struct {
+    bool enabled;
+    Duration keepalive, keepalive_timeout, max_age, max_age_grace;
+  } http2{};
+  struct {
+    std::size_t max_receive, max_send;
+    bool gzip, health, reflection, json;
+  } grpc{};
   bool memory_limits_connections = false;  ///< Whether `limits.connections` was lowered for that.
   TlsSetup tls;
 
  private:
   void read_values(const Flags& flags);
+  void read_protocol_keys();
 
   const Schema& schema_;
   std::vector<SettingValue> values_;

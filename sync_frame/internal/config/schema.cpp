@@ -146,6 +146,26 @@ bool was_in_the_first_release(const Key& key) {
 
 Schema::Schema() : keys_(frame_keys()) { add_listener_tls_keys(*this, std::string(admin_listener), true); }
 
+void Schema::add_http2_keys() {
+  if (has_section("http2")) return;
+  add({"http2.enabled", true, "Whether HTTP listeners speak HTTP/2 too; gRPC needs it"});
+  add(timeout("http2.keepalive", 2min, "Ping a client that has been silent this long"));
+  add(timeout("http2.keepalive_timeout", 20s, "Close its connection if the ping has no answer this long"));
+  add(timeout("http2.max_age", never,
+              "Ask a client to reconnect after about this long, so that load spreads"));
+  add(timeout("http2.max_age_grace", never, "After that, for the requests that are still open"));
+}
+
+void Schema::add_grpc_keys() {
+  if (has_section("grpc")) return;
+  add(size("grpc.max_receive", 4 * mib, "A request message, after decompression"));
+  add(size("grpc.max_send", 4 * mib, "A reply message"));
+  add({"grpc.gzip", false, "Compress replies for clients that accept gzip"});
+  add({"grpc.health", true, "Serve grpc.health.v1.Health"});
+  add({"grpc.reflection", true, "Describe the services to tools such as grpcurl"});
+  add({"grpc.json", true, "Let unary methods answer a JSON POST too"});
+}
+
 void Schema::settle_flag(Key& key) {
   const auto holder = std::ranges::find(keys_, key.flag(), &Key::flag);
   if (holder == keys_.end() || is_a_setting(key) == is_a_setting(*holder)) return;

@@ -34,6 +34,9 @@ class Schema {
   std::size_t add(Key key);
   /// Adds the key of a listener's addresses, unless it is there.
   void add_listener(const std::string& name);
+  /// Each adds its section, unless that is there.
+  void add_http2_keys();
+  void add_grpc_keys();
   [[nodiscard]] static std::string listener_path(std::string_view name);
   /// Throws `std::invalid_argument` for a wrong key or value.
   void set_default(std::string_view path, std::string_view text);

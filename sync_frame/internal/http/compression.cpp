@@ -6,10 +6,6 @@ namespace {
 constexpr std::size_t least_to_compress = 1024;
 constexpr std::size_t compressed_at_once = std::size_t{256} * 1024;
 
-void remove_header(HttpFields& headers, std::string_view name) {
-  std::erase_if(headers, [&](const auto& header) { return http::equal_in_any_case(header.first, name); });
-}
-
 bool accepts_gzip(const HttpRequest& request) noexcept {
   bool by_wildcard = false;
   for (std::string_view rest = request.header("Accept-Encoding").value_or(""); !rest.empty();) {
@@ -81,8 +77,8 @@ void open_gzip_request(HttpExchange& exchange) {
   HttpRequest& request = exchange.request;
   if (!exchange.incoming || !http::is_gzip(request.header("Content-Encoding").value_or(""))) return;
   exchange.incoming->expect_gzip(request.body);
-  remove_header(request.headers, "Content-Encoding");
-  remove_header(request.headers, "Content-Length");
+  http::remove_field(request.headers, "Content-Encoding");
+  http::remove_field(request.headers, "Content-Length");
 }
 
 void compress_if_wanted(HttpExchange& exchange, HttpResponse& response) {

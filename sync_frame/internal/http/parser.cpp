@@ -15,13 +15,6 @@ std::size_t memory_of(const HttpFields& fields) noexcept {
   return bytes;
 }
 
-/// Whether it has only what a host and a port may have.
-bool is_authority(std::string_view text) noexcept {
-  static constexpr auto allowed =
-      http::letters_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~%!$&'()*+,;=:[]");
-  return std::ranges::all_of(text, [](unsigned char byte) { return allowed[byte]; });
-}
-
 /// A whole URL as the target overrides the Host header. Gives what is wrong, if anything is.
 const char* settle_host(HttpRequest& request, bool is_optional) {
   std::string* host = nullptr;
@@ -30,7 +23,7 @@ const char* settle_host(HttpRequest& request, bool is_optional) {
       return "there must be one Host header";
   }
   if (host == nullptr && !is_optional) return "there must be one Host header";
-  if (host != nullptr && !is_authority(*host)) return "the Host header is not a host";
+  if (host != nullptr && !http::is_authority(*host)) return "the Host header is not a host";
   if (request.target.starts_with('/')) return nullptr;
   std::string_view url = request.target;
   url = http::cut(url, '?');
@@ -38,7 +31,7 @@ const char* settle_host(HttpRequest& request, bool is_optional) {
   if (scheme_end == std::string_view::npos) return nullptr;
   url.remove_prefix(scheme_end + 3);
   const std::string_view authority = http::cut(url, '/');
-  if (authority.empty() || !is_authority(authority)) return "the target's host is not a host";
+  if (authority.empty() || !http::is_authority(authority)) return "the target's host is not a host";
   if (host == nullptr) host = &request.headers.emplace_back("Host", "").second;
   *host = authority;
   return nullptr;

@@ -1,0 +1,157 @@
+#include <micro_thread/http/detail/http2/client_session.h>
+
+#include <micro_thread/sched/current.h>
+
+namespace mt::detail::http2 {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A new stream that has heard nothing for this long casts doubt on the connection.
+constexpr Duration doubtful_silence = 5s;
+constexpr Duration least_patience = 1s;
+constexpr unsigned most_pings_in_silence = 2;
+
+}  // namespace
+
+Result<void> ClientSession::open(mt::Stream stream) {
+  if (auto opened = Session::open(std::move(stream), {}, {.most_header_bytes = options_.most_header_bytes});
+      !opened) {
+    return opened;
+  }
+  (void)nghttp2_session_set_next_stream_id(&engine(), options_.first_stream_id);
+  ids_left_ = static_cast<std::size_t>((INT32_MAX - options_.first_stream_id) / 2);
+  last_used_ = now();
+  return {};
+}
+
+Result<void> ClientSession::take_input() {
+  needs_attention_ = false;
+  if (take_sign_of_life()) unheard_since_ = pinged_at_ = TimePoint::max();
+  Result<void> received = receive();
+  if (has_peer_settings())
+    most_streams_ = nghttp2_session_get_remote_settings(&engine(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
+  return received;
+}
+
+Result<void> ClientSession::wait_for_settings(Deadline deadline) {
+  while (true) {
+    if (auto received = take_input(); !received) {
+      const Error why = received.error().with_step("start HTTP/2");
+      return code_in(why) ? why.with_reason("the server does not speak HTTP/2, or needs TLS") : why;
+    }
+    if (has_peer_settings()) return {};
+    if (auto woken = needs_attention_ ? Result<void>() : attention_.wait("start HTTP/2", deadline); !woken)
+      return woken;
+  }
+}
+
+Result<void> ClientSession::run(FunctionRef<void()> on_change) {
+  Result<void> served = serve(on_change);
+  is_retired_ = true;
+  if (served) {
+    go_away();
+    flush();
+    // For the GOAWAY to leave. It is a courtesy, so nothing waits for a socket that is full.
+    if (socket().unsent() != 0) (void)sleep(1ms);
+  }
+  close(served ? Error(Errc::end_of_stream, "recv") : served.error());
+  return served;
+}
+
+Result<void> ClientSession::serve(FunctionRef<void()> on_change) {
+  while (true) {
+    const Result<void> received = take_input();
+    if (!received) {
+      // A server may close a connection that has nothing on it.
+      const bool is_orderly = stream_count() == 0 && has_peer_settings() && !code_in(received.error());
+      return is_orderly ? Result<void>() : received;
+    }
+    if (now() >= next_watch_) {
+      const Result<TimePoint> next = watch();
+      if (!next) return next.error();
+      next_watch_ = *next;
+    }
+    on_change();
+    if (is_retired_ && stream_count() == 0) return {};
+    if (needs_attention_) {
+      yield();
+    } else if (auto woken = attention_.wait("recv", next_watch_); woken.failed_with(Errc::cancelled)) {
+      return Error(Errc::closed, "call");
+    }
+  }
+}
+
+Result<TimePoint> ClientSession::await_answer(TimePoint time) {
+  const TimePoint dead = saturating_add(pinged_at_, options_.keepalive_timeout);
+  if (time >= dead) return Error(std::errc::connection_aborted, "recv").with_reason("a PING had no answer");
+  const TimePoint suspect = pinged_at_ + std::clamp<Duration>(2 * round_trip(), least_patience, 5s);
+  if (time >= suspect) is_retired_ = true;
+  return is_retired_ ? dead : std::min(suspect, dead);
+}
+
+Result<TimePoint> ClientSession::watch() {
+  const TimePoint time = now();
+  if (pinged_at_ != TimePoint::max()) return await_answer(time);
+  if (has_had_data()) pings_in_silence_ = 0;
+
+  const bool was_abandoned = std::exchange(was_abandoned_in_silence_, false);
+  const bool is_in_doubt = was_abandoned || time >= saturating_add(unheard_since_, doubtful_silence);
+  const bool may_ping = pings_in_silence_ < most_pings_in_silence;
+  if (was_abandoned && !may_ping && time - last_heard() >= doubtful_silence) is_retired_ = true;
+  if (is_in_doubt) unheard_since_ = TimePoint::max();
+  const TimePoint keepalive = saturating_add(last_heard(), options_.keepalive);
+  if ((is_in_doubt && may_ping) || (stream_count() != 0 && time >= keepalive)) {
+    ++pings_in_silence_;
+    pinged_at_ = time;
+    ping();
+    return await_answer(time);
+  }
+  const TimePoint idle = saturating_add(stream_count() == 0 ? last_used_ : time, options_.idle_timeout);
+  if (time >= idle) is_retired_ = true;
+  if (stream_count() == 0) return idle;
+  return std::min({keepalive, idle, saturating_add(std::min(unheard_since_, time), doubtful_silence)});
+}
+
+Result<void> ClientSession::start(Stream& stream, const FieldList& head, bool is_all) noexcept {
+  Result<void> started = request(stream, head, is_all);
+  if (!started || --ids_left_ == 0) retire();
+  if (!started) return started;
+  last_used_ = opened_at(stream);
+  unheard_since_ = std::min(unheard_since_, last_used_);
+  if (const TimePoint due = last_used_ + std::min(doubtful_silence, options_.keepalive); next_watch_ > due) {
+    next_watch_ = due;
+    on_attention();
+  }
+  return {};
+}
+
+void ClientSession::retire() noexcept {
+  if (!std::exchange(is_retired_, true)) on_attention();
+}
+
+void ClientSession::on_attention() noexcept {
+  needs_attention_ = true;
+  attention_.notify_all();
+}
+
+void ClientSession::on_stream_gone() noexcept {
+  last_used_ = std::max(last_used_, last_heard());
+  on_attention();
+}
+
+void ClientSession::on_abandoned(const Stream& stream) noexcept {
+  const Duration usual = std::min<Duration>(2 * round_trip(), least_patience);
+  if (stream.was_sent() && unheard_since_ != TimePoint::max() && now() - unheard_since_ > usual + 10ms) {
+    was_abandoned_in_silence_ = true;
+    next_watch_ = TimePoint::min();
+  }
+  on_attention();
+}
+
+void ClientSession::on_goaway(std::uint32_t code, std::string_view debug_text) {
+  is_retired_ = true;
+  if (code == NGHTTP2_ENHANCE_YOUR_CALM && debug_text == "too_many_pings") was_told_too_many_pings_ = true;
+}
+
+}  // namespace mt::detail::http2
