@@ -4,14 +4,17 @@
 #include <micro_thread/base/result.h>
 
 #include <memory>
+#include <string>
+#include <vector>
 
 namespace mt {
 
 class Stream;
 
 namespace detail {
+class Dialer;
 class TlsClientContext;
-}
+}  // namespace detail
 
 /// A TLS client's settings, as the options of calls hold them. Assign a `tls::Client` to it: that comes from
 /// libmt-tls, which alone needs OpenSSL. An empty one stands for plain TCP. Copies are cheap and thread-safe.
@@ -34,6 +37,11 @@ class TlsConnector {
       : context_(std::move(context)) {}
 
  private:
+  friend class detail::Dialer;
+
+  [[nodiscard]] Result<void> handshake_offering(const std::vector<std::string>& alpn, Stream& stream,
+                                                std::string_view host, Deadline deadline) const;
+
   std::shared_ptr<const detail::TlsClientContext> context_;
 };
 

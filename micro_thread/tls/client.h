@@ -19,7 +19,7 @@ struct ClientOptions {
   std::string key{};
   /// The name to ask for and to verify, in place of the host that is called.
   std::string server_name{};
-  /// Application protocols to offer, the best first.
+  /// Application protocols to offer, the best first. Empty leaves them to the HTTP or gRPC client.
   std::vector<std::string> alpn{};
   /// Accepts any certificate, so anyone on the path can read and change the traffic.
   bool insecure_skip_verify = false;

@@ -1,5 +1,6 @@
 // Who is accepted, and what the errors say.
 
+#include <micro_thread/client/internal/dialer.h>
 #include <micro_thread/tls/internal/session_cache.h>
 #include <micro_thread/tls/internal/ticket_keys.h>
 
@@ -158,6 +159,25 @@ REAL_TEST(TlsAlpn, TheServersOrderDecidesAndNoOverlapFails) {
   EXPECT_EQ(TlsPair(offering({}), server).near.tls()->alpn, "");
   EXPECT_EQ(TlsPair(offering({"one"}), pki.server()).near.tls()->alpn, "");
   EXPECT_TLS_FAILS(TlsPair(offering({"three"}), server).connected, TlsErrc::nothing_in_common);
+}
+
+REAL_TEST(TlsAlpn, ADialerOffersItsOwnListUnlessTheUserSetOneAndEachListHasItsSession) {
+  const Pki pki;
+  const TlsLineServer server(
+      Server::create({pki.leaf.file(), pki.leaf.key_file(), {}, {"two", "one"}}).value());
+  const auto agreed = [&](const Client& client, std::vector<std::string> alpn) {
+    const mt::detail::Dialer dialer({.host = "localhost", .tls = client, .alpn = std::move(alpn)});
+    mt::Stream stream = dialer.dial(std::array{server.address()}, 10s).value();
+    stream.write_all("hello\n").value();
+    EXPECT_EQ(read_text(stream), "hello\n");
+    return stream.tls()->alpn + (stream.tls()->resumed ? " resumed" : "");
+  };
+  const Client client = pki.client();
+  EXPECT_EQ(agreed(client, {"one", "two"}), "two");
+  EXPECT_EQ(agreed(client, {"one"}), "one");
+  EXPECT_EQ(agreed(client, {}), "");
+  EXPECT_EQ(agreed(client, {"one", "two"}), "two resumed");
+  EXPECT_EQ(agreed(Client::create({.ca = pki.authority.file(), .alpn = {"one"}}).value(), {"two"}), "one");
 }
 
 REAL_TEST(TlsResumption, ASessionResumesManyTimesButOnlyForItsOwnName) {

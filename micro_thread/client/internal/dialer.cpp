@@ -91,6 +91,10 @@ Result<void> Dialer::shake_hands(Stream& stream, Deadline deadline) const try {
   return Error(Errc::threw, "handshake").with_reason("the handshake threw");
 }
 
+Result<void> Dialer::start_tls(Stream& stream, Deadline deadline) const {
+  return options_.tls.handshake_offering(options_.alpn, stream, options_.host, deadline);
+}
+
 Result<Stream> Dialer::dial(std::span<const Endpoint> addresses, Deadline deadline) const {
   if (addresses.empty()) return Error(Errc::bad_address, "connect").with_reason("there is no address");
   Result<SocketPointer> socket =
@@ -98,8 +102,7 @@ Result<Stream> Dialer::dial(std::span<const Endpoint> addresses, Deadline deadli
   if (!socket) return socket.error();
   Stream stream(std::move(*socket));
   if (options_.tls) {
-    if (auto secured = options_.tls.handshake(stream, options_.host, deadline); !secured)
-      return secured.error();
+    if (auto secured = start_tls(stream, deadline); !secured) return secured.error();
   }
   if (!options_.handshake) return stream;
   const Endpoint peer = stream.peer();

@@ -23,6 +23,9 @@ class Dialer {
     std::function<Result<void>(Stream& stream, std::string_view host)> handshake{};
     /// Unless it is empty, its handshake for `host` comes before that one.
     TlsConnector tls{};
+    /// The application protocols that `tls` offers, the best first, unless the user gave it a list.
+    /// `Stream::tls()->alpn` is the one that the server chose, if any.
+    std::vector<std::string> alpn{};
   };
 
   explicit Dialer(Options options) noexcept : options_(std::move(options)) {}
@@ -33,6 +36,9 @@ class Dialer {
   /// The same, for a pool that keeps bare sockets.
   [[nodiscard]] Result<SocketPointer> dial_socket(std::span<const Endpoint> addresses,
                                                   Deadline deadline) const;
+
+  /// Only the TLS handshake, for a stream that is connected already, such as a proxy's tunnel.
+  [[nodiscard]] Result<void> start_tls(Stream& stream, Deadline deadline) const;
 
   /// A datagram socket that hears only `peer`.
   [[nodiscard]] static Result<SocketPointer> dial_datagrams(const Endpoint& peer, Deadline deadline);

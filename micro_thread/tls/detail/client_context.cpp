@@ -28,6 +28,7 @@ class OpenSslClient final : public TlsClientContext, public std::enable_shared_f
     if (!made) return made.error();
     context_ = std::move(*made);
     server_name_ = options.server_name;
+    alpn_ = *alpn;
     verifies_ = !options.insecure_skip_verify;
     trusts_system_ = verifies_ && options.ca.empty();
     fingerprint =
@@ -39,23 +40,24 @@ class OpenSslClient final : public TlsClientContext, public std::enable_shared_f
     SSL_CTX_set_app_data(context, this);
     SSL_CTX_sess_set_new_cb(context, keep_session);
     SSL_CTX_set_cert_cb(context, on_certificate_request, nullptr);
-    if (!alpn->empty())
-      must(SSL_CTX_set_alpn_protos(context, as_bytes(*alpn), static_cast<unsigned>(alpn->size())) == 0);
     return {};
   }
 
-  Result<void> handshake(Stream& stream, std::string_view host, Deadline deadline) const override {
+  Result<void> handshake(Stream& stream, std::string_view host, Deadline deadline,
+                         const std::vector<std::string>& alpn) const override {
     if (!stream.is_open()) return fail_fairly(Error(Errc::closed, "handshake"));
     if (!server_name_.empty()) host = server_name_;
     const Endpoint peer = stream.peer();
     Result<PeerName> name = host.empty() ? PeerName::of(peer) : PeerName::parse(host);
     if (!name && !verifies_ && host.empty()) name = PeerName();
+    const Result<std::string> protocols = alpn_.empty() ? encode_alpn(alpn) : Result<std::string>(alpn_);
     const Result<X509_STORE*> trusted = !name            ? name.error()
+                                        : !protocols     ? protocols.error()
                                         : trusts_system_ ? system_trust(deadline)
                                                          : Result<X509_STORE*>(nullptr);
     auto engine =
         std::make_unique<OpenSslEngine>(std::shared_ptr<SSL_CTX>(shared_from_this(), context_.get()), false);
-    const bool offers_session = trusted && aim(*engine, *name, peer, *trusted);
+    const bool offers_session = trusted && aim(*engine, *name, peer, *trusted, *protocols);
     const std::string session_key = offers_session ? engine->session_key : std::string();
     // Even after a failure so far, so that the stream cannot be used in the clear by mistake.
     Result<void> shaken = Filter::start(stream, std::move(engine), deadline,
@@ -72,13 +74,17 @@ class OpenSslClient final : public TlsClientContext, public std::enable_shared_f
 
  private:
   /// True if it will offer a session.
-  bool aim(OpenSslEngine& engine, const PeerName& name, const Endpoint& peer, X509_STORE* trusted) const {
+  bool aim(OpenSslEngine& engine, const PeerName& name, const Endpoint& peer, X509_STORE* trusted,
+           const std::string& alpn) const {
     const NoPark guard("OpenSSL");
     SSL& ssl = engine.ssl();
     name.apply(ssl);
     if (trusted != nullptr) must(SSL_set1_verify_cert_store(&ssl, trusted) == 1);
-    // With the address, as the replicas of one name seldom share their ticket keys.
-    engine.session_key = fmt::format("{} {}", name.text, peer);
+    if (!alpn.empty())
+      must(SSL_set_alpn_protos(&ssl, as_bytes(alpn), static_cast<unsigned>(alpn.size())) == 0);
+    // With the address, as the replicas of one name seldom share their ticket keys. With the protocols, as a
+    // balancer may route by them.
+    engine.session_key = fmt::format("{} {} {}", name.text, peer, alpn);
     const Owned<SSL_SESSION> session = sessions_.find(engine.session_key);
     if (!session) return false;
     // Each ticket leads to the next, so a server could otherwise outlive its certificate.
@@ -103,6 +109,7 @@ class OpenSslClient final : public TlsClientContext, public std::enable_shared_f
 
   Owned<SSL_CTX> context_;
   std::string server_name_;
+  std::string alpn_;  // As on the wire.
   bool verifies_ = true;
   bool trusts_system_ = false;
   mutable SessionCache sessions_;

@@ -55,8 +55,9 @@ class TlsClientContext {
   TlsClientContext& operator=(const TlsClientContext&) = delete;
   virtual ~TlsClientContext() = default;
 
-  [[nodiscard]] virtual Result<void> handshake(Stream& stream, std::string_view host,
-                                               Deadline deadline) const = 0;
+  /// Offers the application protocols `alpn`, unless it was made with a list of its own.
+  [[nodiscard]] virtual Result<void> handshake(Stream& stream, std::string_view host, Deadline deadline,
+                                               const std::vector<std::string>& alpn) const = 0;
 
   std::array<unsigned char, 32> fingerprint{};  ///< A digest of all that it was made from.
 };
