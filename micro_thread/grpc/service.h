@@ -59,6 +59,9 @@ struct ServerMethod {
 struct ServiceDefinition {
   std::string_view name;  ///< Such as "shop.Catalog".
   std::span<const ServerMethod> methods;
+  /// Its file's descriptors, named so that a static link keeps them for reflection. Null for the lite
+  /// runtime.
+  const void* descriptors = nullptr;
 };
 
 /// The base of the generated services. All workers share one object.

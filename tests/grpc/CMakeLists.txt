@@ -1,0 +1,9 @@
+mt_add_proto_library(test_protos PROTOS protos/probe.proto)
+mt_build_quickly(test_protos)
+
+# The program grpc_FOLDER_tests, for the tests in a folder. With BOTH_WAYS they run again without io_uring.
+function(mt_add_grpc_tests folder)
+  mt_add_layer_tests(grpc_${folder} FOLDER ${folder} ${ARGN})
+  target_link_libraries(grpc_${folder}_tests PRIVATE test_protos)
+endfunction()
+
