@@ -56,4 +56,6 @@ if(TARGET MicroThread::sync_frame)
   endif()
 endif()
 
-add_subdirectory(rpc)
+if(MT_GRPC)
+  add_subdirectory(rpc)
+endif()

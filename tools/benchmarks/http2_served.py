@@ -67,8 +67,9 @@ def _gateway(run: Run) -> Iterator[Program]:
 
 
 def _load_gateway(run: Run, server: Server) -> None:
+    body = "".join(f"Hello {name}\n" for name in "Ada Alan Barbara Dennis Edsger Grace Ken Leslie".split())
     serving.load(
-        run, server, "--protocol=http", "--path=/hello", "--body-contains=Hello", "--timeout=5s",
+        run, server, "--protocol=http", "--path=/hello", f"--body-contains={body}", "--timeout=5s",
         f"--connections={run.width}", f"--requests={run.width * run.iterations}",
     )
 

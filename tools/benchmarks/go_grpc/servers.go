@@ -5,7 +5,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
@@ -30,6 +29,8 @@ func serveGreeter() {
 	log.Fatal(server.Serve(listen()))
 }
 
+var names = [...]string{"Ada", "Alan", "Barbara", "Dennis", "Edsger", "Grace", "Ken", "Leslie"}
+
 // serveGateway does what examples/gateway.cpp does.
 func serveGateway(backendPort int) {
 	backend := NewGreeterClient(dial(backendPort))
@@ -38,12 +39,12 @@ func serveGateway(backendPort int) {
 	routes.HandleFunc("GET /hello", func(response http.ResponseWriter, request *http.Request) {
 		deadline, cancel := context.WithTimeout(request.Context(), callTimeout)
 		defer cancel()
-		var messages [8]string
+		var messages [len(names)]string
 		var calls sync.WaitGroup
 		calls.Add(len(messages))
 		for index := range messages {
 			go func(index int) {
-				messages[index] = greet(deadline, backend, "guest "+strconv.Itoa(index))
+				messages[index] = greet(deadline, backend, names[index])
 				calls.Done()
 			}(index)
 		}

@@ -6,7 +6,10 @@
 namespace bench {
 namespace {
 
-constexpr std::size_t calls_a_request = 8;
+// As in examples/gateway.cpp.
+constexpr std::array<std::string_view, 8> names{"Ada",    "Alan",  "Barbara", "Dennis",
+                                                "Edsger", "Grace", "Ken",     "Leslie"};
+constexpr std::size_t calls_a_request = names.size();
 
 /// The load waits for a reply before it asks again, so one read an edge drains a socket, and sends fit.
 class Gateway final : Client {
@@ -34,11 +37,9 @@ class Gateway final : Client {
   struct Visitor {
     Descriptor socket;
     std::string input{};
-    std::string body{};
+    std::array<std::string, calls_a_request> greetings{};
     std::size_t open_calls = 0;
   };
-
-  static std::string name_of(std::size_t call) { return "guest " + std::to_string(call); }
 
   void accept_all() {
     for (int fd = 0; (fd = accept(listener_.get(), nullptr, nullptr)) >= 0 || errno != EAGAIN;) {
@@ -57,20 +58,20 @@ class Gateway final : Client {
     if (!visitor.input.append(space_.data(), static_cast<std::size_t>(size)).ends_with("\r\n\r\n")) return;
     require(visitor.input.starts_with("GET /hello ") && visitor.open_calls == 0, "an unexpected request");
     visitor.input.clear();
-    visitor.body.clear();
     visitor.open_calls = calls_a_request;
     for (std::size_t call = 0; call < calls_a_request; ++call)
-      say_hello(name_of(call), (static_cast<std::size_t>(socket) * calls_a_request) + call);
+      say_hello(names[call], (static_cast<std::size_t>(socket) * calls_a_request) + call);
   }
 
   void on_success(Stream& stream) override {
     Visitor& visitor = visitors_.at(static_cast<int>(stream.tag / calls_a_request));
-    const std::string_view message = greeting_of(stream);
-    check_greeting(message, name_of(stream.tag % calls_a_request));
-    visitor.body.append(message).push_back('\n');
+    const std::size_t call = stream.tag % calls_a_request;
+    check_greeting(visitor.greetings[call].assign(greeting_of(stream)), names[call]);
     if (--visitor.open_calls != 0) return;
+    body_.clear();
+    for (const std::string& line : visitor.greetings) body_.append(line).push_back('\n');
     reply_.assign("HTTP/1.1 200 OK\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: ");
-    reply_.append(std::to_string(visitor.body.size())).append("\r\n\r\n").append(visitor.body);
+    reply_.append(std::to_string(body_.size())).append("\r\n\r\n").append(body_);
     send(visitor.socket.get(), reply_.data(), reply_.size(), MSG_NOSIGNAL);  // The load checks what arrives.
   }
 
@@ -78,6 +79,7 @@ class Gateway final : Client {
   Descriptor listener_ = bind_to_free_port(SOCK_STREAM | SOCK_NONBLOCK);
   std::map<int, Visitor> visitors_;
   std::array<char, 4096> space_{};
+  std::string body_;
   std::string reply_;
 };
 
