@@ -130,6 +130,7 @@ void Worker::reopen_log() {
 }
 
 void Worker::stop(Ending ending) {
+  is_retiring = ending == Ending::hand_over;
   stopping.set();
   const auto timeouts = context_->config->timeouts;
   const Deadline drained = timeouts.drain;

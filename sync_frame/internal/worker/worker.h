@@ -24,12 +24,14 @@ class Worker {
 
   /// Throws BadResult outside a worker.
   [[nodiscard]] static Worker& current();
+  [[nodiscard]] ServeContext& context() const noexcept { return *context_; }
 
   WorkerResources& resources;
   const std::size_t index;
   std::vector<std::shared_ptr<void>> states;
   std::vector<ProcessSender> senders;
   Event stopping;
+  bool is_retiring = false;  ///< It stops, but a successor serves on.
 
  private:
   void start();
