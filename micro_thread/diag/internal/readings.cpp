@@ -109,7 +109,12 @@ std::vector<Metric> read_scheduler(Scheduler& scheduler, Question& /*question*/)
     const BackendOptions& options = policy.group.options;
     const std::string& backend =
         options.name.empty() && !options.addresses.empty() ? options.addresses.front() : options.name;
-    read_backend({metrics, "backend", {{"scheduler", name}, {"backend", backend}}}, policy.stats());
+    const Sheet client{metrics, "backend", {{"scheduler", name}, {"backend", backend}}};
+    read_backend(client, policy.stats());
+    for (ClientCount& count : policy.own_counts()) {
+      count.labels.insert(client.labels.begin(), client.labels.end());
+      Sheet{metrics, "backend", std::move(count.labels)}.count(count.name, count.help, count.value);
+    }
   }
   return metrics;
 }

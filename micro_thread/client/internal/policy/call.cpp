@@ -14,8 +14,6 @@ namespace {
 
 constexpr Duration stale_poll = std::chrono::milliseconds(1);
 constexpr Duration longest_between_looks = std::chrono::seconds(1);
-// A replica may accept connections and break each before the request leaves.
-constexpr std::size_t most_redials = 2;
 
 class GroupCall {
  public:
@@ -55,10 +53,13 @@ class GroupCall {
 
  private:
   static void describe(const void* self, WaitText& text) {
-    for (const Try* one : static_cast<const GroupCall*>(self)->tries_) {
+    const std::array<Try*, 2>& tries = static_cast<const GroupCall*>(self)->tries_;
+    for (const Try* one : tries) {
       if (one->replica)
         text.subject += (text.subject.empty() ? "" : " and ") + one->replica->target.address.to_string();
     }
+    if (const std::string_view name = tries[0]->name(); !name.empty())
+      text.subject = fmt::format("{} at {}", name, text.subject);
   }
   static constexpr Subject::Kind awaited{WaitClass::backend, describe};
 
@@ -225,7 +226,7 @@ class GroupCall {
   // A request that never left has put no load on anyone, so it costs no retry and no token.
   void move_unsent(Try& one, bool was_in_line) {
     // Joining the same line again would not help.
-    const Balancer::Choice next = another(!was_in_line && redials_ < most_redials);
+    const Balancer::Choice next = another(!was_in_line && redials_ < policy_.most_redials);
     if (next.replica == nullptr) return;
     if (has_failed_on(*next.replica)) ++redials_;
     ++group_.stats.moves;

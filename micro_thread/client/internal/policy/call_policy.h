@@ -11,6 +11,14 @@
 
 namespace mt::detail {
 
+/// One series of a counter that only some protocol has. Its metric is `mt_backend_NAME_total`.
+struct ClientCount {
+  const char* name;
+  const char* help;
+  std::map<std::string, std::string> labels;  ///< Besides the backend's own.
+  std::uint64_t value;
+};
+
 /// One client's whole state. Each call must hold a reference to it, as the client may close meanwhile.
 class CallPolicy : public boost::intrusive_ref_counter<CallPolicy, boost::thread_unsafe_counter>,
                    public Link<CallPolicy> {
@@ -30,6 +38,7 @@ class CallPolicy : public boost::intrusive_ref_counter<CallPolicy, boost::thread
   /// Ends the micro-threads in `group.tasks`, and with them the tries that are under way.
   void close() noexcept;
   [[nodiscard]] BackendStats stats() const;
+  [[nodiscard]] virtual std::vector<ClientCount> own_counts() const { return {}; }
 
   void start_due_probe(TimePoint time);
 
@@ -40,6 +49,9 @@ class CallPolicy : public boost::intrusive_ref_counter<CallPolicy, boost::thread
   HedgeDelay hedge_delay;
   /// Whether a second try on one replica can finish before the first. On a pipelined connection it cannot.
   bool tries_can_overtake = true;
+  /// How often an unsent request may go back to a replica that has failed it. One may accept connections, and
+  /// break each before the request leaves.
+  std::uint8_t most_redials = 2;
 
  protected:
   /// The derived constructor must go on to `configure`.

@@ -58,15 +58,21 @@ double Health::excess_errors(const Replica& replica) const noexcept {
   return excess < least_excess ? 0 : excess;
 }
 
-void Health::record_success(Replica& replica, Duration latency, TimePoint time) noexcept {
+void Health::on_untimed_success(Replica& replica, TimePoint started, TimePoint time) noexcept {
   if (replica.is_dismissed()) return;
   HealthRecord& record = replica.health;
   ++successes_;
   last_success_ = time;
   record.failures_in_a_row = 0;
   // Not for a try from before the ejection: a replica that is slow, or fails only in part, has many of those.
-  if (record.ejected && time - latency >= record.ejected_at) restore(replica, time);
+  if (record.ejected && started >= record.ejected_at) restore(replica, time);
   if (record.error_rate != 0) set_error_rate(replica, record.error_rate * (1 - weight_of_a_try));
+}
+
+void Health::record_success(Replica& replica, Duration latency, TimePoint time) noexcept {
+  if (replica.is_dismissed()) return;
+  on_untimed_success(replica, time - latency, time);
+  HealthRecord& record = replica.health;
   ++record.window.replies;
   record.window.latency += latency;
   record.window.fastest = std::min(record.window.fastest, latency);

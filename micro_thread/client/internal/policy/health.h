@@ -19,6 +19,8 @@ class Health {
   void on_success(Replica& replica, Duration latency, TimePoint time) noexcept {
     if (replicas_.size() > 1) record_success(replica, latency, time);
   }
+  /// Of a request whose latency says nothing of its replica, such as a stream.
+  void on_untimed_success(Replica& replica, TimePoint started, TimePoint time) noexcept;
   /// Of a try that was sent: an error, or with none a timeout or a lost race against its hedge.
   void on_failure(const Try& one, TimePoint time) noexcept;
 

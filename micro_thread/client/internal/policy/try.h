@@ -23,6 +23,9 @@ class Try {
   /// deadline, at a cancel, or without having parked. A probe does not get this call.
   virtual void proceed(bool /*may_park*/) {}
 
+  /// What reports call the request, such as its method.
+  [[nodiscard]] virtual std::string_view name() const noexcept { return {}; }
+
   /// All three wake the caller.
   void ask_to_proceed() noexcept {
     wants_to_proceed = true;
