@@ -1,6 +1,7 @@
 #include <micro_thread/http/detail/http2/client_session.h>
 
 #include <micro_thread/sched/current.h>
+#include <micro_thread/sched/internal/scheduler.h>
 
 namespace mt::detail::http2 {
 namespace {
@@ -10,7 +11,21 @@ using namespace std::chrono_literals;
 /// A new stream that has heard nothing for this long casts doubt on the connection.
 constexpr Duration doubtful_silence = 5s;
 constexpr Duration least_patience = 1s;
-constexpr unsigned most_pings_in_silence = 2;
+/// Abandoned requests wait in nghttp2 for as long as the server does not read.
+constexpr std::size_t most_stale_frames = 16384;
+
+/// Nothing that cuts a stream short may pass for its end.
+Error as_break(const Error& why) noexcept {
+  if (why != Errc::end_of_stream) return why;
+  return Error(std::errc::connection_reset, "recv").with_reason("the server closed the connection");
+}
+
+/// What the first bytes of a server show, if they are not HTTP/2's.
+const char* name_other_protocol(std::string_view input) noexcept {
+  if (input.starts_with("HTTP/")) return "the server speaks HTTP/1.1, not HTTP/2";
+  if (input.starts_with("\x15\x03") || input.starts_with("\x16\x03")) return "the server expects TLS";
+  return nullptr;
+}
 
 }  // namespace
 
@@ -27,21 +42,35 @@ Result<void> ClientSession::open(mt::Stream stream) {
 
 Result<void> ClientSession::take_input() {
   needs_attention_ = false;
-  if (take_sign_of_life()) unheard_since_ = pinged_at_ = TimePoint::max();
+  if (take_sign_of_life()) {
+    if (pinged_at_ != TimePoint::max()) next_watch_ = TimePoint::min();
+    unheard_since_ = pinged_at_ = TimePoint::max();
+  }
+  is_receiving_ = true;
   Result<void> received = receive();
+  is_receiving_ = false;
+  if (socket().write_error()) is_retired_ = true;
   if (has_peer_settings())
     most_streams_ = nghttp2_session_get_remote_settings(&engine(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
   return received;
 }
 
 Result<void> ClientSession::wait_for_settings(Deadline deadline) {
+  constexpr const char* step = "start HTTP/2";
   while (true) {
-    if (auto received = take_input(); !received) {
-      const Error why = received.error().with_step("start HTTP/2");
-      return code_in(why) ? why.with_reason("the server does not speak HTTP/2, or needs TLS") : why;
+    if (const char* other = name_other_protocol(socket().input()))
+      return Error(std::errc::protocol_error, step).with_reason(other);
+    if (const Result<void> received = take_input(); !received) {
+      const Error why = as_break(received.error()).with_step(step);
+      if (has_peer_settings()) return why;
+      if (code_in(why)) return why.with_reason("the server does not speak HTTP/2");
+      if (why != std::errc::connection_reset) return why;
+      return why.with_reason(socket().stream().tls() != nullptr
+                                 ? "the server closed the connection at once"
+                                 : "the server closed the connection at once: it may expect TLS");
     }
     if (has_peer_settings()) return {};
-    if (auto woken = needs_attention_ ? Result<void>() : attention_.wait("start HTTP/2", deadline); !woken)
+    if (auto woken = needs_attention_ ? Result<void>() : attention_.wait(step, deadline); !woken)
       return woken;
   }
 }
@@ -55,19 +84,20 @@ Result<void> ClientSession::run(FunctionRef<void()> on_change) {
     // For the GOAWAY to leave. It is a courtesy, so nothing waits for a socket that is full.
     if (socket().unsent() != 0) (void)sleep(1ms);
   }
-  close(served ? Error(Errc::end_of_stream, "recv") : served.error());
+  close(served ? Error(Errc::closed, "call") : served.error());
   return served;
 }
 
 Result<void> ClientSession::serve(FunctionRef<void()> on_change) {
-  while (true) {
+  Scheduler& scheduler = *Scheduler::current();
+  while (!scheduler.running().sees_cancel()) {
     const Result<void> received = take_input();
     if (!received) {
       // A server may close a connection that has nothing on it.
       const bool is_orderly = stream_count() == 0 && has_peer_settings() && !code_in(received.error());
-      return is_orderly ? Result<void>() : received;
+      return is_orderly ? Result<void>() : as_break(received.error());
     }
-    if (now() >= next_watch_) {
+    if (scheduler.recent_time() >= next_watch_) {
       const Result<TimePoint> next = watch();
       if (!next) return next.error();
       next_watch_ = *next;
@@ -76,10 +106,11 @@ Result<void> ClientSession::serve(FunctionRef<void()> on_change) {
     if (is_retired_ && stream_count() == 0) return {};
     if (needs_attention_) {
       yield();
-    } else if (auto woken = attention_.wait("recv", next_watch_); woken.failed_with(Errc::cancelled)) {
-      return Error(Errc::closed, "call");
+    } else if (auto woken = attention_.wait("recv", next_watch_); woken.failed_with(Errc::timed_out)) {
+      next_watch_ = TimePoint::min();
     }
   }
+  return Error(Errc::closed, "call");
 }
 
 Result<TimePoint> ClientSession::await_answer(TimePoint time) {
@@ -97,7 +128,7 @@ Result<TimePoint> ClientSession::watch() {
 
   const bool was_abandoned = std::exchange(was_abandoned_in_silence_, false);
   const bool is_in_doubt = was_abandoned || time >= saturating_add(unheard_since_, doubtful_silence);
-  const bool may_ping = pings_in_silence_ < most_pings_in_silence;
+  const bool may_ping = pings_in_silence_ < options_.most_pings_in_silence;
   if (was_abandoned && !may_ping && time - last_heard() >= doubtful_silence) is_retired_ = true;
   if (is_in_doubt) unheard_since_ = TimePoint::max();
   const TimePoint keepalive = saturating_add(last_heard(), options_.keepalive);
@@ -130,6 +161,12 @@ void ClientSession::retire() noexcept {
   if (!std::exchange(is_retired_, true)) on_attention();
 }
 
+void ClientSession::reconfigure(const Options& options) noexcept {
+  options_ = options;
+  next_watch_ = TimePoint::min();
+  on_attention();
+}
+
 void ClientSession::on_attention() noexcept {
   needs_attention_ = true;
   attention_.notify_all();
@@ -137,7 +174,7 @@ void ClientSession::on_attention() noexcept {
 
 void ClientSession::on_stream_gone() noexcept {
   last_used_ = std::max(last_used_, last_heard());
-  on_attention();
+  if (!is_receiving_) on_attention();
 }
 
 void ClientSession::on_abandoned(const Stream& stream) noexcept {
@@ -146,6 +183,8 @@ void ClientSession::on_abandoned(const Stream& stream) noexcept {
     was_abandoned_in_silence_ = true;
     next_watch_ = TimePoint::min();
   }
+  if (nghttp2_session_get_outbound_queue_size(&engine()) > most_stale_frames + (2 * stream_count()))
+    is_retired_ = true;
   on_attention();
 }
 

@@ -20,6 +20,8 @@ class ClientSession final : public Session {
     Duration keepalive_timeout = std::chrono::seconds(20);
     /// It ends after this long with no stream.
     Duration idle_timeout = Duration::max();
+    /// Of those that a doubt causes. Lower it for a server that has complained.
+    unsigned most_pings_in_silence = 2;
     std::uint32_t most_header_bytes = 64 * 1024;
     std::int32_t first_stream_id = 1;  ///< Tests raise it, to see the ids run out.
   };
@@ -27,26 +29,33 @@ class ClientSession final : public Session {
   explicit ClientSession(const Options& options) noexcept : options_(options) {}
   ClientSession(const ClientSession&) = delete;
   ClientSession& operator=(const ClientSession&) = delete;
-  ~ClientSession() { close(Error(Errc::closed, "call")); }
+  ~ClientSession() {
+    is_retired_ = true;
+    close(Error(Errc::closed, "call"));
+  }
 
   [[nodiscard]] Result<void> open(mt::Stream stream);
   /// Parks until the server's SETTINGS have come, which shows that it speaks HTTP/2 and gives its limits.
   /// It may be left out. Call it before `run`.
   [[nodiscard]] Result<void> wait_for_settings(Deadline deadline);
   /// Serves the connection until it has ended, and closes it and its streams. It fails unless the end was
-  /// orderly. `on_change` runs in the caller whenever `has_room` or `is_usable` may have changed. It may
-  /// start streams, but must not park.
+  /// orderly. Its streams never get `Errc::end_of_stream`. `on_change` runs in the caller whenever `has_room`
+  /// or `is_usable` may have changed. It may start streams, but must not park.
   [[nodiscard]] Result<void> run(FunctionRef<void()> on_change);
 
   /// False for good once either side is ending it, its ids have run out, or it seems dead.
   [[nodiscard]] bool is_usable() const noexcept { return !is_retired_ && is_open(); }
   /// Whether it is usable, and the server allows one more stream.
   [[nodiscard]] bool has_room() const noexcept { return is_usable() && stream_count() < most_streams_; }
+  /// How many streams the server allows at once.
+  [[nodiscard]] std::size_t most_streams() const noexcept { return most_streams_; }
   /// Only if it `has_room`. Give `stream` its body first, unless the head `is_all`. An Error is one that
   /// another connection would not give.
   [[nodiscard]] Result<void> start(Stream& stream, const FieldList& head, bool is_all) noexcept;
   /// It takes no more streams, and ends when those that it has do.
   void retire() noexcept;
+  /// Takes the times and the number of pings from `options`.
+  void reconfigure(const Options& options) noexcept;
 
   [[nodiscard]] bool was_told_too_many_pings() const noexcept { return was_told_too_many_pings_; }
 
@@ -67,6 +76,7 @@ class ClientSession final : public Session {
   std::size_t ids_left_ = 0;
   LocalCondition attention_;
   bool needs_attention_ = true;
+  bool is_receiving_ = false;
   bool is_retired_ = false;
   bool was_told_too_many_pings_ = false;
   bool was_abandoned_in_silence_ = false;
