@@ -6,4 +6,4 @@ mt_add_library(mt_grpc mt-grpc EXPORT_NAME grpc SOURCES ${sources} HEADERS ${hea
 target_link_libraries(mt_grpc PUBLIC http protobuf::libprotobuf
                       PRIVATE PkgConfig::MT_NGHTTP2 $<BUILD_INTERFACE:Boost::headers>)
 set_target_properties(mt_grpc PROPERTIES INSTALL_RPATH $ORIGIN)
-mt_compile_by_folder(mt_grpc ${CMAKE_CURRENT_SOURCE_DIR} detail)
+mt_compile_by_folder(mt_grpc ${CMAKE_CURRENT_SOURCE_DIR} detail internal)

@@ -73,6 +73,8 @@ struct Calls {
   using Channel = mt::grpc::Channel;
   using Options = mt::grpc::CallOptions;
 
+  [[nodiscard]] static ChannelState& state_of(const Channel& channel) noexcept { return *channel.state_; }
+
   [[nodiscard]] static Result<void> call(const Channel& channel, const Method& method, const Message& request,
                                          Message& response, Deadline deadline, const Options& options);
   /// `request` is null if the client streams.

@@ -1,0 +1,126 @@
+// The life of a replica's connections: each has a micro-thread, which makes it and then runs it.
+
+#include <micro_thread/grpc/internal/session_set.h>
+
+#include <micro_thread/client/internal/dialer.h>
+#include <micro_thread/net/tls_error.h>
+#include <micro_thread/sched/current.h>
+
+namespace mt::detail::grpc {
+namespace {
+
+constexpr Duration first_back_off = std::chrono::milliseconds(10);
+constexpr Duration longest_back_off = std::chrono::seconds(1);
+/// Up to this back-off, a server that accepts connections and drops them may only be restarting.
+constexpr Duration back_off_of_a_restart = 4 * first_back_off;
+constexpr unsigned most_ping_complaints = 32;
+
+/// Whatever kept a connection from being made is UNAVAILABLE to a call. Above all, its own deadline has not
+/// passed.
+Error as_outage(const Error& why) noexcept {
+  if (why == Errc::timed_out) return Error::from_errno(ETIMEDOUT, why.step().data());
+  if (why == Errc::end_of_stream)
+    return Error(std::errc::connection_reset, why.step().data())
+        .with_reason("the server closed the connection");
+  return why == Code::unavailable ? why : why.with_step("connect");
+}
+
+}  // namespace
+
+void SessionSet::start_dialling() noexcept try {
+  if (is_dialling_) return;
+  const Result<void> spawned = group.tasks.spawn(
+      [self = boost::intrusive_ptr(this)] { self->keep_dialling(); }, {.name = "grpc connection"});
+  is_dialling_ = spawned.has_value();
+  spawn_failure_ = spawned ? std::nullopt : std::optional(spawned.error());
+  if (spawned && usable_connections() == 0) on_connecting();
+} catch (const std::bad_alloc&) {
+  spawn_failure_ = Error(std::errc::not_enough_memory, "connect");
+}
+
+void SessionSet::back_off() noexcept {
+  back_off_ = std::clamp(2 * back_off_, first_back_off, longest_back_off);
+}
+
+// After a failure this keeps trying by itself, so that no call has to find out whether the replica is back.
+void SessionSet::keep_dialling() noexcept {
+  group.scheduler->leave_parent();
+  while (true) {
+    if (back_off_ != Duration::zero()) {
+      const auto half = static_cast<std::uint64_t>(back_off_.count() / 2);
+      (void)sleep(Duration(half + group.random_below(half)));
+    }
+    if (!check_interrupted() || (is_dismissed() && !is_anyone_waiting())) break;
+    Connection connection(owner_);
+    const Result<void> connected = connect(connection);
+    if (!check_interrupted()) break;
+    if (connection.tls != group.options.tls) continue;  // The options changed meanwhile.
+    if (connected) return serve(connection);
+
+    ++group.stats.connect_failures;
+    back_off();
+    if (usable_connections() != 0) {
+      if (is_anyone_waiting()) continue;
+      is_dialling_ = false;
+      return;
+    }
+    const Error why = as_outage(connected.error());
+    if (is_certificate_failure(why)) back_off_ = longest_back_off;
+    const bool was_dropped = why == std::errc::connection_reset || why == std::errc::broken_pipe;
+    if (was_dropped && back_off_ <= back_off_of_a_restart) continue;
+    on_down(why);
+    turn_away_all(why);
+  }
+  is_dialling_ = false;
+  on_stopped_connecting();
+  turn_away_all(Error(Errc::closed, "call"));
+}
+
+Result<void> SessionSet::connect(Connection& connection) noexcept try {
+  const Deadline deadline(group.options.connect_timeout);
+  const Target place = target;  // Discovery assigns to it, while the dialer has a view.
+  Result<mt::Stream> stream = Dialer({.host = place.host,
+                                      .user_timeout = group.options.user_timeout,
+                                      .tls = connection.tls,
+                                      .alpn = {"h2"}})
+                                  .dial({&place.address, 1}, deadline);
+  if (!stream) return stream.error();
+  http2::ClientSession& session = connection.session;
+  if (auto opened = session.open(std::move(*stream)); !opened) return opened;
+  if (auto greeted = session.wait_for_settings(deadline); !greeted) return greeted;
+  if (session.is_usable()) return {};
+  return Error(std::errc::connection_reset, "start HTTP/2").with_reason("the server is going away");
+} catch (const std::bad_alloc&) {
+  return Error(std::errc::not_enough_memory, "connect");
+}
+
+void SessionSet::serve(Connection& connection) noexcept {
+  is_dialling_ = false;
+  ++group.stats.connections_opened;
+  on_connected();
+  connection.opened = now();
+  connections_.push_back(connection);
+  (void)connection.session.run([&] { on_change(connection); });  // Its streams have been told why it ended.
+  connection.unlink();
+  on_change(connection);
+}
+
+void SessionSet::on_change(Connection& connection) noexcept {
+  const http2::ClientSession& session = connection.session;
+  // As soon as that is known, since the next connection may be dialled long before this one has drained.
+  if (!connection.is_judged && (connection.has_answered || !session.is_usable())) {
+    connection.is_judged = true;
+    if (connection.has_answered || now() - connection.opened > longest_back_off) {
+      back_off_ = {};
+    } else {
+      back_off();
+    }
+  }
+  if (session.was_told_too_many_pings()) {
+    owner_.ping_complaints =
+        std::clamp(connection.ping_complaints + 1, owner_.ping_complaints, most_ping_complaints);
+  }
+  serve_lines();
+}
+
+}  // namespace mt::detail::grpc

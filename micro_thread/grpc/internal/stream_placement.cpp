@@ -1,0 +1,198 @@
+// Which replica a stream gets, when it moves to another, and how it ends.
+
+#include <micro_thread/grpc/internal/streaming_call.h>
+
+#include <micro_thread/client/internal/lacks_network.h>
+#include <micro_thread/grpc/internal/session_set.h>
+#include <micro_thread/net/internal/address_text.h>
+
+namespace mt::detail::grpc {
+namespace {
+
+/// A stream's failure, in the form in which Health takes one.
+struct FailedStream final : Try {
+  void start() override {}
+  void withdraw() noexcept override {}
+};
+
+}  // namespace
+
+Result<void> StreamingCall::open(const Message* only, Deadline deadline, const mt::grpc::Metadata& metadata) {
+  GroupState& state = group().group;
+  ++state.stats.calls;
+  due_ = std::min(deadline.time(), state.scheduler->running().deadline);
+  Result<void> opened = prepare(only, metadata);
+  if (opened) opened = find_connection();
+  if (!opened && !has_ended_) stop(opened.error());
+  // What a server has answered is for `read` to tell, however soon it came.
+  if (outcome_ && (!opened || !outcome_->may_have_been_sent())) return fail_fairly(*outcome_);
+  return {};
+}
+
+Result<void> StreamingCall::prepare(const Message* only, const mt::grpc::Metadata& metadata) {
+  if (auto added = request.add_metadata(metadata); !added) return added;
+  if (only == nullptr) return {};
+  OutgoingMessage message;
+  if (auto prepared = message.prepare(*only, setup->options.max_send, request.gzip); !prepared)
+    return prepared;
+  kept_.resize(message.size());
+  message.write(kept_.data());
+  has_closed_write_ = true;
+  return {};
+}
+
+Result<void> StreamingCall::find_connection() {
+  constexpr const char* step = "wait for a connection";
+  Group& policy = group();
+  Scheduler& scheduler = *policy.group.scheduler;
+  if (auto begun = begin_wait("call"); !begun) return begun;
+  // It may last for ever, but it must not wait in line for ever.
+  const TimePoint began = now();
+  const TimePoint limit = due_ != TimePoint::max() ? due_ : saturating_add(began, setup->options.timeout);
+  policy.discovery.start();
+  if (policy.balancer.replicas().empty()) {
+    if (auto found = policy.discovery.wait_for_replicas(limit); !found) return found;
+  }
+  if (now() >= due_) return Error(Errc::timed_out, "call");
+  policy.budget.earn(policy.group.options);
+  const Balancer::Choice choice = choose({});
+  if (choice.replica == nullptr) return lack_of_replica(choice.is_too_late);
+  ring = [](Alarm& alarm) noexcept {
+    static_cast<StreamingCall&>(alarm).stop(Error(Errc::timed_out, "call"));
+  };
+  if (due_ != TimePoint::max()) scheduler.timers().arm(*this, due_);
+  place(*choice.replica);
+
+  while (!has_ended_ && !is_open()) {
+    const TimePoint time = now();
+    if (time >= limit) return Error(Errc::timed_out, step);
+    const Duration patience = chosen_->connect_patience(limit - began, !key_.empty());
+    const TimePoint look = saturating_add(time, std::max(patience, (time - began) / 2));
+    if (const Result<void> woken = wait(changed_, step, std::min(look, limit)); !woken) {
+      if (woken.error() == Errc::cancelled) return Error(Errc::cancelled, step);
+      if (!is_open()) leave_stalled_replica();
+    }
+  }
+  return {};
+}
+
+Balancer::Choice StreamingCall::choose(std::span<const Replica* const> tried) noexcept {
+  const TimePoint time = now();
+  return group().balancer.choose(
+      {{.idempotent = request.is_idempotent, .key = key_}, due_ - time, time, tried});
+}
+
+Error StreamingCall::lack_of_replica(bool is_too_late) noexcept {
+  if (is_too_late) {
+    ++group().group.stats.shed;
+    return Error(Errc::timed_out, "call")
+        .with_reason("not sent: the replicas are too far behind to answer by its deadline");
+  }
+  // All are down. One whose network is missing has the least to say.
+  const auto replicas = group().balancer.replicas();
+  const auto telling = std::ranges::find_if(
+      replicas, [](const ReplicaPointer& one) { return !lacks_network(*one->outage()); });
+  const Replica& replica = telling != replicas.end() ? **telling : *replicas.front();
+  return with_peer(*replica.outage(), replica.target.address);
+}
+
+void StreamingCall::leave_stalled_replica() {
+  const auto is_stalled = [&](const Replica& one) {
+    return one.is_stalled(due_ - placed_at_, !key_.empty(), now());
+  };
+  if (!is_stalled(*chosen_)) return;
+  std::vector<const Replica*> avoided = tried_;
+  avoided.push_back(chosen_.get());
+  Replica* better = choose(avoided).replica;
+  if (better == nullptr || is_stalled(*better)) return;
+  abandon();
+  Link<Exchange>::unlink();
+  ++group().group.stats.moves;
+  place(*better);
+}
+
+void StreamingCall::place(Replica& replica) noexcept try {
+  clear();
+  if (!kept_.empty()) send(kept_);
+  if (has_closed_write_) end();
+  chosen_ = &replica;
+  placed_at_ = now();
+  ++replica.tries;
+  begin(static_cast<SessionSet&>(replica), placed_at_, due_);
+} catch (const std::bad_alloc&) {
+  stop(Error(std::errc::not_enough_memory, "send"));
+}
+
+void StreamingCall::on_head() noexcept {
+  has_headers_ = true;
+  stop_keeping();
+  chosen_->on_answer();
+  // An ejected replica need not wait for the end of the stream that tests it.
+  if (chosen_->health.ejected) tell_health(Verdict::answered);
+  changed_.notify_all();
+}
+
+void StreamingCall::tell_health(Verdict verdict) noexcept {
+  Health& health = group().balancer.health();
+  if (verdict == Verdict::answered) return health.on_untimed_success(*chosen_, placed_at_, now());
+  if (verdict == Verdict::blameless || verdict == Verdict::late) return;
+  ++chosen_->failures;
+  // Streams that a broken connection ends long after they began are one failure, and not many.
+  if (verdict == Verdict::unseen || (has_headers_ && !is_status(*failure_))) return;
+  FailedStream one;
+  one.replica = chosen_;
+  one.started = placed_at_;
+  one.error = failure_;
+  health.on_failure(one, now());
+}
+
+void StreamingCall::on_end(Verdict verdict) noexcept {
+  if (reply_.has_head()) chosen_->on_answer();
+  tell_health(verdict);
+  was_seen_ = was_seen_ || (failure_ && failure_->may_have_been_sent());
+  const bool may_go_on =
+      verdict == Verdict::unseen || (verdict == Verdict::transient && request.is_idempotent);
+  // Not from here, which may be the scheduler's loop or inside nghttp2.
+  if (may_go_on && can_move_ && *failure_ != Errc::closed)
+    return static_cast<SessionSet&>(*chosen_).move_soon(*this);
+  settle(failure_, verdict == Verdict::answered);
+}
+
+Replica* StreamingCall::choose_again(bool is_retry) {
+  Group& policy = group();
+  if (is_retry && retries_ >= policy.group.options.retries) return nullptr;
+  if (std::ranges::find(tried_, chosen_.get()) == tried_.end()) tried_.push_back(chosen_.get());
+  Replica* next = choose(tried_).replica;
+  if (next == nullptr && (is_retry || redials_++ < policy.most_redials)) next = choose({}).replica;
+  if (next == nullptr || (is_retry && !policy.budget.spend_on_retry(policy.group))) return nullptr;
+  if (is_retry) ++retries_;
+  ++(is_retry ? policy.group.stats.retries : policy.group.stats.moves);
+  return next;
+}
+
+void StreamingCall::move() noexcept try {
+  Replica* next = can_move_ ? choose_again(failure_->may_have_been_sent()) : nullptr;
+  next != nullptr ? place(*next) : settle(failure_);
+} catch (const std::bad_alloc&) {
+  settle(failure_);
+}
+
+void StreamingCall::stop(const Error& why) noexcept {
+  was_seen_ = abandon() || was_seen_;
+  Link<Exchange>::unlink();
+  settle(why);
+}
+
+void StreamingCall::settle(const std::optional<Error>& failure, bool is_answer) noexcept {
+  GroupState& state = group().group;
+  has_ended_ = true;
+  if (failure) outcome_ = request.named(failure->with_sent(was_seen_));
+  if (!is_answer) ++state.stats.failed;
+  group().count(request.method.path, failure ? mt::grpc::code_of(*failure) : Code::ok);
+  if (armed()) state.scheduler->timers().cancel(*this);
+  stop_keeping();
+  changed_.notify_all();
+  has_room_.notify_all();
+}
+
+}  // namespace mt::detail::grpc
