@@ -1,10 +1,16 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources EXCLUDE REGEX "^(grpc|host)/")
+if(NOT MT_HTTP2)
+  list(FILTER sources EXCLUDE REGEX "/http2/")
+endif()
 file(GLOB headers CONFIGURE_DEPENDS *.h spp/*.h)
 
 mt_add_library(sync_frame mt-sync-frame SOURCES ${sources} HEADERS ${headers})
 target_link_libraries(sync_frame PUBLIC micro_thread http PRIVATE spdlog::spdlog tomlplusplus::tomlplusplus
   $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+if(MT_HTTP2)
+  target_link_libraries(sync_frame PRIVATE $<BUILD_INTERFACE:PkgConfig::MT_NGHTTP2>)
+endif()
 target_include_directories(sync_frame PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/spp>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/sync_frame/spp>)

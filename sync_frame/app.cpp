@@ -1,7 +1,6 @@
 #include <sync_frame/app.h>
 
 #include <sync_frame/internal/config/backend_keys.h>
-#include <sync_frame/internal/http/http_protocol.h>
 #include <sync_frame/internal/master/embedded.h>
 #include <sync_frame/internal/master/standalone.h>
 #include <sync_frame/internal/serve/framed_protocol.h>
@@ -12,28 +11,11 @@ using namespace detail::frame;
 
 namespace {
 
-void add_server(Blueprint& blueprint, Server server) {
-  constexpr std::size_t longest_name = 64;
-  if (server.listener.size() > longest_name)
-    throw std::invalid_argument("a listener's name may have 64 letters");
-  if (server.listener == admin_listener)
-    throw std::invalid_argument("the listener \"admin\" is the frame's own");
-  for (const Server& other : blueprint.servers) {
-    if (other.listener != server.listener || other.type != server.type) continue;
-    throw std::invalid_argument(
-        fmt::format("the listener {:?} is served twice: give one another name", server.listener));
-  }
-  blueprint.schema.add_listener(server.listener);
-  if (server.type == SOCK_STREAM)
-    add_listener_tls_keys(blueprint.schema, server.listener, server.protocol && server.protocol->is_http());
-  blueprint.servers.push_back(std::move(server));
-}
-
 void add_framed_server(Blueprint& blueprint, Codec codec, Handler handler, FramedOptions options,
                        Client client = Client::any) {
   Server server{options.listener, codec.framing ? SOCK_STREAM : SOCK_DGRAM};
   server.protocol = framed_protocol(std::move(codec), std::move(handler), std::move(options), client);
-  add_server(blueprint, std::move(server));
+  blueprint.add_server(std::move(server));
 }
 
 Embedded& started(const std::unique_ptr<Embedded>& embedded) {
@@ -92,9 +74,10 @@ PerWorker<Backend> App::backend(const std::string& name, const Codec& codec, con
 }
 
 void App::serve_http(std::vector<HttpRoute> routes, ServeOptions options) {
-  Blueprint& blueprint = describe();
-  Router router(std::move(routes), &blueprint.middleware, options.listener);
-  add_server(blueprint, {std::move(options.listener), SOCK_STREAM, http_protocol(std::move(router))});
+  const Router checked(routes);  // First, so that a malformed route leaves the App as it was.
+  HttpProtocol& protocol = describe().http_of(options.listener);
+  if (std::exchange(protocol.has_own_routes, true)) throw served_twice(options.listener);
+  for (HttpRoute& route : routes) protocol.router.add(std::move(route));
 }
 
 void App::use(http::Middleware middleware, const http::UseOptions& options) {
@@ -102,14 +85,14 @@ void App::use(http::Middleware middleware, const http::UseOptions& options) {
     return server.listener == options.listener && server.protocol && server.protocol->is_http();
   };
   if (!options.listener.empty() && std::ranges::none_of(describe().servers, is_meant))
-    throw std::invalid_argument(
-        fmt::format("serve_http does not serve the listener {:?} yet", options.listener));
+    throw std::invalid_argument(fmt::format(
+        "serve_http does not serve the listener {:?} yet, nor does serve_grpc", options.listener));
   describe().middleware.emplace_back(std::move(middleware), options);
 }
 
 void App::serve_connections(SharedFunction<void(Stream&)> handler, ServeOptions options) {
   if (!handler) throw std::invalid_argument("serve_connections needs a handler");
-  add_server(describe(), {.listener = std::move(options.listener), .own_connection = std::move(handler)});
+  describe().add_server({.listener = std::move(options.listener), .own_connection = std::move(handler)});
 }
 
 void App::on_start(SharedFunction<void()> function) {

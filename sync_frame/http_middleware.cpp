@@ -36,7 +36,7 @@ std::string new_id() {
 
 Result<HttpResponse> Next::operator()() const { return Chain::run(*exchange_, step_); }
 
-Result<void> Next::read_body() const { return Chain::read_body(*exchange_); }
+Result<void> Next::read_body() const { return exchange_->read_body(); }
 
 void Next::add_header(std::string name, std::string value) const {
   detail::frame::check_header(name, value).value();  // Now, or not even the 500 could be sent.

@@ -39,6 +39,8 @@ struct Outcome {
   Duration duration{};           ///< From its arrival until the last of its response was queued.
   bool shed = false;
   bool cut_short = false;  ///< Its streamed body was not finished.
+  /// Of a gRPC call, as a number. `status` is then the HTTP status that stands for it.
+  std::optional<int> grpc_code{};
 };
 
 /// A function around handlers: `Result<HttpResponse>(HttpRequest& request, Next next)`. It runs once the head

@@ -54,11 +54,16 @@ Result<void> MessageQueue::check_front(std::size_t limit) const noexcept {
   return {};
 }
 
+Frame MessageQueue::front() const noexcept {
+  const char* prefix = bytes_.data() + begin_;
+  return {{prefix + Frame::prefix, prefix + front_size()}, *prefix != 0};
+}
+
 Frame MessageQueue::pop() noexcept {
-  const std::string_view whole = bytes_.view().substr(begin_, front_size());
-  begin_ += whole.size();
-  popped_ += whole.size();
-  return {whole.substr(Frame::prefix), whole.front() != 0};
+  const Frame frame = front();
+  begin_ += Frame::prefix + frame.bytes.size();
+  popped_ += Frame::prefix + frame.bytes.size();
+  return frame;
 }
 
 std::size_t MessageQueue::take_consumed(bool front_is_wanted) noexcept {

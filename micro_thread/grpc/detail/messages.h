@@ -42,7 +42,8 @@ class MessageQueue {
   }
   /// Fails if the message at the front is malformed or longer than `limit`, as soon as its prefix shows that.
   [[nodiscard]] Result<void> check_front(std::size_t limit) const noexcept;
-  /// Takes the front, which must be whole and checked. It is valid until the next `put` or `free_if_empty`.
+  /// The front must be whole and checked. It is valid until the next `put` or `free_if_empty`.
+  [[nodiscard]] Frame front() const noexcept;
   [[nodiscard]] Frame pop() noexcept;
 
   /// For flow control: the bytes that have stopped counting as unread since it was last asked. Those are the

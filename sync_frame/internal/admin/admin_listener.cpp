@@ -75,14 +75,14 @@ void AdminListener::converse(Stream stream) {
     }
   }
   if (const std::unique_ptr<Exchange> exchange = read_request(stream, router_)) {
-    auto& request = static_cast<HttpExchange&>(*exchange);
+    auto& request = static_cast<Http1Exchange&>(*exchange);
     const bool is_answered = request.state == Exchange::State::finished;
     (void)stream.write_all(is_answered ? std::move(request.held) : respond(request), write_time);
   }
   (void)stream.shutdown_write();  // A worker that was forked meanwhile has the descriptor too.
 }
 
-Buffer AdminListener::respond(HttpExchange& exchange) const {
+Buffer AdminListener::respond(Http1Exchange& exchange) const {
   HttpResponse response;
   try {
     response = exchange.match.respond(exchange.request).value();

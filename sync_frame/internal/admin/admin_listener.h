@@ -23,7 +23,7 @@ class AdminListener {
  private:
   void accept_from(int fd);
   void converse(Stream stream);
-  [[nodiscard]] Buffer respond(HttpExchange& exchange) const;
+  [[nodiscard]] Buffer respond(Http1Exchange& exchange) const;
 
   Router router_;
   const LiveConfig& config_;

@@ -26,13 +26,16 @@ void add_worker(const MetricAdder& add, const WorkerRow& row, const MemoryCounte
   add("mt_memory_dropped_connections_total", "Connections closed to free memory", memory.dropped.get());
 }
 
-void add_responses(MetricAdder add, const HttpCounters& counters) {
-  Metric latency{Metric::Kind::latency, "mt_http_request_duration_seconds",
-                 "From its arrival to its end, for a request that was not shed", add.labels,
-                 static_cast<double>(counters.microseconds.get()) / 1e6};
+void add_durations(const MetricAdder& add, const char* name, const HttpCounters& counters) {
   if (counters.statuses.front().count.get() == 0) return;
+  Metric latency{Metric::Kind::latency, name, "From its arrival to its end, for a request that was not shed",
+                 add.labels, static_cast<double>(counters.microseconds.get()) / 1e6};
   for (const Tally& bucket : counters.buckets) latency.buckets.push_back(bucket.get());
   add.all.push_back(std::move(latency));
+}
+
+void add_responses(MetricAdder add, const HttpCounters& counters) {
+  add_durations(add, "mt_http_request_duration_seconds", counters);
   const auto add_status = [&](std::string status, std::uint64_t count) {
     add.labels["status"] = std::move(status);
     if (count != 0)
@@ -45,13 +48,25 @@ void add_responses(MetricAdder add, const HttpCounters& counters) {
   add_status("other", counters.other_statuses.get());
 }
 
-void add_route(MetricAdder add, const RouteName& name, const RouteCounters& route) {
+void add_calls(MetricAdder add, const HttpCounters& counters, const Blueprint& blueprint) {
+  add.labels["method"] = add.labels.extract("route").mapped();
+  add_durations(add, "mt_grpc_server_duration_seconds", counters);
+  for (const HttpCounters::Status& place : counters.statuses) {
+    const auto status = static_cast<int>(place.status.get());
+    if (status == 0) continue;
+    add.labels["code"] = blueprint.name_of_grpc_code(status - HttpCounters::first_grpc_code);
+    add("mt_grpc_server_calls_total", "Calls that have ended, with those that were shed", place.count.get());
+  }
+}
+
+void add_route(MetricAdder add, const Blueprint& blueprint, const RouteName& name,
+               const RouteCounters& route) {
   add.labels.insert({{"listener", name.listener}, {"route", name.route}});
   add("mt_route_in_flight", "Its requests that are queued or open", route.in_flight.get());
   add("mt_route_concurrency_limit", "How many of its handlers may run at once; 0 while there is no limit",
       route.limit.get());
   add("mt_route_shed_total", "Its requests that were refused before their handler ran", route.shed.get());
-  add_responses(add, route.http);
+  name.route.starts_with('/') ? add_calls(add, route.http, blueprint) : add_responses(add, route.http);
 }
 
 void add_handshakes(MetricAdder add, const HandshakeCounters& counts) {
@@ -90,7 +105,7 @@ void add_server_metrics(std::vector<Metric>& all, const WorkerResources& resourc
     const WorkerCounters counters = resources.table.counters(worker);
     add_worker(add, resources.table.rows()[worker], counters.memory[worker]);
     for (std::size_t route = 0; route < counters.routes.size(); ++route)
-      add_route(add, resources.blueprint.routes[route], counters.routes[route]);
+      add_route(add, resources.blueprint, resources.blueprint.routes[route], counters.routes[route]);
     if (config->tls.serves_clients()) add_handshakes(add, resources.table.rows()[worker].handshakes);
     if (!resources.mailboxes.empty()) add_mailbox(add, resources.mailboxes[worker].stats());
   }

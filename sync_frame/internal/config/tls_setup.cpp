@@ -85,8 +85,10 @@ void TlsSetup::load(const TlsSection& section, const Config& config, const TlsSe
                      : or_config_error(section, TlsFiles::read(path("certificate"), path("key"),
                                                                path(is_listener ? "client_ca" : "ca")))};
   if (is_listener) {
-    const auto alpn =
-        section.is_http ? std::vector<std::string>{"http/1.1", "http/1.0"} : std::vector<std::string>();
+    std::vector<std::string> alpn;
+    if (section.is_http) alpn = {"http/1.1", "http/1.0"};
+    if (section.is_http && config.http2.enabled && section.name != admin_listener)
+      alpn.insert(alpn.begin(), "h2");
     entry.server = or_config_error(section, TlsServerContext::create(entry.files, alpn, ticket_keys_));
   } else {
     entry.client = LoadedConnector(

@@ -24,25 +24,14 @@ Result<HttpResponse> Chain::run_step(HttpExchange& exchange, std::size_t step) {
   for (const auto& all = exchange.match.middleware; step < all.size(); ++step) {
     if (all[step]->around_) return (*all[step]->around_)(exchange.request, {exchange, step + 1});
   }
-  if (exchange.incoming && exchange.match.route != nullptr) {
-    if (exchange.incoming->failure()) return *exchange.incoming->failure();
-    if (auto read = exchange.streams_its_body() ? Result<void>() : read_body(exchange); !read)
-      return read.error();
-  }
-  if (step != 0) exchange.context = RequestContext::current();
-  return exchange.match.respond(exchange.request);
-}
-
-Result<void> Chain::read_body(HttpExchange& exchange) {
-  if (exchange.streams_its_body())
-    return Error(std::errc::invalid_argument, "read the body").with_reason("the route sets stream_body");
-  return exchange.incoming ? exchange.incoming->read_all(exchange.request.body) : Result<void>();
+  return exchange.run_handler();
 }
 
 void Chain::report(HttpExchange& exchange) noexcept {
   ServeContext& context = *exchange.channel->context;
   HttpCounters& counters = context.admission.route_of(exchange).counters.http;
-  counters.count(exchange.outcome.status);
+  const std::optional<int> code = exchange.outcome.grpc_code;
+  counters.count(code ? HttpCounters::first_grpc_code + *code : exchange.outcome.status);
   if (!context.admission.is_scraped() && exchange.match.middleware.empty()) return;
   exchange.outcome.duration = now() - exchange.arrival;
   if (!exchange.outcome.shed && exchange.state != Exchange::State::finished)

@@ -11,7 +11,6 @@ class Chain {
   [[nodiscard]] static bool starts_at_head(const Match& match) noexcept;
   /// From that middleware on. An `http::error` becomes its response at each step.
   [[nodiscard]] static Result<HttpResponse> run(HttpExchange& exchange, std::size_t step = 0);
-  [[nodiscard]] static Result<void> read_body(HttpExchange& exchange);
   /// Counts the exchange's `outcome`, and shows it to the observers.
   static void report(HttpExchange& exchange) noexcept;
 

@@ -7,7 +7,10 @@
 
 namespace mt::detail::frame {
 
-struct HttpExchange final : Exchange {
+class Http2Stream;
+
+/// What middleware runs around: a request for a route, or a gRPC call.
+struct HttpExchange : Exchange {
   // Not defaulted, or making one would first clear all its bytes.
   HttpExchange() {}  // NOLINT(modernize-use-equals-default)
   HttpExchange(const HttpExchange&) = delete;
@@ -16,22 +19,21 @@ struct HttpExchange final : Exchange {
     if (incoming) incoming->detach();
   }
 
-  [[nodiscard]] bool streams_its_body() const noexcept {
-    return match.route != nullptr && match.route->options.stream_body;
-  }
-  /// Whether each piece of its body renews its deadline, which therefore binds no wait.
-  [[nodiscard]] bool has_moving_deadline() const noexcept { return !timeout && streams_its_body(); }
+  /// As the Protocol's `handle` and `refuse`.
+  [[nodiscard]] virtual Result<void> serve() = 0;
+  [[nodiscard]] virtual bool refuse(const Error& why) = 0;
+  /// What follows the last middleware.
+  [[nodiscard]] virtual Result<HttpResponse> run_handler() = 0;
+  /// As `Next::read_body`.
+  [[nodiscard]] virtual Result<void> read_body() = 0;
 
   HttpRequest request;
   Match match;
-  ResponseForm form;
   /// Null if the body is in the request from the start, or there is none.
   std::shared_ptr<IncomingBody> incoming;
   HttpFields added_headers;
-  /// As its middleware left it for the handler.
-  std::optional<RequestContext> context;
-  bool is_overdue = false;
   mt::http::Outcome outcome;
+  Http2Stream* stream = nullptr;  ///< Its other half, over HTTP/2.
 };
 
 }  // namespace mt::detail::frame

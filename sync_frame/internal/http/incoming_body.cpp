@@ -1,7 +1,8 @@
 #include <sync_frame/internal/http/incoming_body.h>
 
 #include <micro_thread/sched/current.h>
-#include <micro_thread/sched/detail/supervise.h>
+#include <sync_frame/internal/http/route_exchange.h>
+#include <sync_frame/internal/serve/client_wait.h>
 #include <sync_frame/internal/serve/serve_context.h>
 
 namespace mt::detail::frame {
@@ -14,7 +15,7 @@ constexpr std::size_t most_to_skip = std::size_t{64} * 1024;
 
 }  // namespace
 
-IncomingBody::IncomingBody(Exchange& exchange, const Terms& terms, Want want) noexcept
+IncomingBody::IncomingBody(RouteExchange& exchange, const Terms& terms, Want want) noexcept
     : exchange_(&exchange), terms_(terms), want_(want) {
   if (terms.length > terms.limit) failure_ = too_large();
 }
@@ -63,7 +64,7 @@ std::size_t IncomingBody::expected_memory() const noexcept {
 
 void IncomingBody::count_memory(std::size_t memory) noexcept {
   const std::size_t total = exchange_->memory - std::exchange(counted_, memory) + memory;
-  if (exchange_->channel) {
+  if (exchange_->place != 0) {
     exchange_->channel->recount(*exchange_, total);
   } else {
     exchange_->memory = total;
@@ -85,12 +86,11 @@ void IncomingBody::expect_gzip(std::string& body) {
 }
 
 void IncomingBody::invite() {
-  if (std::exchange(terms_.awaits_continue, false) && !failure_)
-    (void)exchange_->channel->send(*exchange_, Buffer("HTTP/1.1 100 Continue\r\n\r\n"));
+  if (std::exchange(terms_.awaits_continue, false) && !failure_) exchange_->write_continue();
 }
 
 Result<void> IncomingBody::wait_for_input() {
-  exchange_->channel->read_on();
+  exchange_->channel->read_on(*exchange_);
   changed_.reset();
   is_being_read_ = true;
   const Result<void> changed = changed_.wait();
@@ -99,26 +99,13 @@ Result<void> IncomingBody::wait_for_input() {
   return check_caller();
 }
 
-// The request's deadline counts from its last byte, as it does when no middleware runs before that.
 Result<void> IncomingBody::wait_for_all() {
-  const Request kept = exchange_->handle();
-  Exchange& exchange = *exchange_;
-  Admission& admission = exchange.channel->context->admission;
-  const bool has_no_own_deadline = current_deadline() == exchange.deadline;
-  const TimePoint began = now();
-  admission.begin_waiting_for_client(exchange);
-  if (has_no_own_deadline) replace_deadline(Deadline::never());
-  Result<void> arrived;
-  while (arrived && !is_whole_) arrived = wait_for_input();
-  const Duration waited = now() - began;
-  exchange.arrival += waited;
-  exchange.deadline = saturating_add(exchange.deadline.time(), waited);
-  if (has_no_own_deadline) replace_deadline(exchange.deadline);
-  const bool has_room = admission.end_waiting_for_client(exchange) &&
-                        (!exchange.channel->context->memory.is_full() || admission.is_modest(exchange));
-  if (!arrived) return arrived;
-  if (has_room && Admission::begin_turn(exchange, admission.route_of(exchange), now())) return {};
-  admission.count_shed(exchange);
+  Result<void> arrived = wait_for_rest_of_request(*exchange_, [this] {
+    Result<void> changed;
+    while (changed && !is_whole_) changed = wait_for_input();
+    return changed;
+  });
+  if (!arrived.failed_with(Errc::full)) return arrived;
   fail(mt::http::error(503));
   return *failure_;
 }
@@ -175,7 +162,7 @@ Result<void> IncomingBody::take_piece() {
   taken_.clear();
   taken_.swap(arrived_);
   unread_ = taken_;
-  if (!is_whole_) exchange.channel->read_on();
+  if (!is_whole_) exchange.channel->read_on(exchange);
   return {};
 }
 
@@ -200,7 +187,7 @@ bool IncomingBody::give_up() noexcept {
         !failure_ && !terms_.awaits_continue && terms_.length && *terms_.length - received_ <= most_to_skip;
     want_ = can_skip ? Want::to_skip_it : Want::no_more;
     changed_.set();
-    if (exchange_ != nullptr && !is_whole_) exchange_->channel->read_on();
+    if (exchange_ != nullptr && !is_whole_) exchange_->channel->read_on(*exchange_);
   }
   return is_whole_ || want_ == Want::to_skip_it;
 }

@@ -10,6 +10,8 @@
 
 namespace mt::detail::frame {
 
+struct RouteExchange;
+
 /// A request's body on its way from the connection to the handler. The connection reads only as much as the
 /// handler wants.
 class IncomingBody {
@@ -29,7 +31,7 @@ class IncomingBody {
     bool is_streamed = false;
   };
 
-  IncomingBody(Exchange& exchange, const Terms& terms, Want want) noexcept;
+  IncomingBody(RouteExchange& exchange, const Terms& terms, Want want) noexcept;
   static void lend(std::shared_ptr<IncomingBody> body, HttpRequest& request) noexcept {
     request.stream.body_ = std::move(body);
   }
@@ -45,6 +47,12 @@ class IncomingBody {
   void fail(const Error& why) noexcept;
   [[nodiscard]] bool is_whole() const noexcept { return is_whole_; }
   [[nodiscard]] const std::optional<Error>& failure() const noexcept { return failure_; }
+  /// Bytes that have come and that the handler has not asked for.
+  [[nodiscard]] std::size_t unwanted() const noexcept { return want_ == Want::all ? 0 : arrived_.size(); }
+  /// The most that may still come.
+  [[nodiscard]] std::uint64_t to_come() const noexcept {
+    return std::max(terms_.length.value_or(terms_.limit), received_) - received_;
+  }
   [[nodiscard]] std::size_t memory() const noexcept;
   /// What it will take at most, if that is known; else zero.
   [[nodiscard]] std::size_t expected_memory() const noexcept;
@@ -73,7 +81,7 @@ class IncomingBody {
   [[nodiscard]] Error too_large() const;
   void count_memory(std::size_t memory) noexcept;
 
-  Exchange* exchange_;
+  RouteExchange* exchange_;
   Terms terms_;
   Want want_;
   bool is_whole_ = false;

@@ -1,7 +1,6 @@
 #include <sync_frame/internal/http/parser.h>
 
 #include <micro_thread/http/detail/parser.h>
-#include <sync_frame/internal/http/chain.h>
 
 namespace mt::detail::frame {
 namespace {
@@ -45,7 +44,7 @@ void answer_at_once(Exchange& exchange, Buffer reply) {
 class HttpParser final : public Parser {
  public:
   HttpParser(const Router& router, const HttpLimits& limits) noexcept
-      : router_(router), body_limit_(limits.body), parser_(limits.headers) {}
+      : router_(router), body_limit_(limits.body), parser_(limits.headers), may_be_http2_(limits.has_http2) {}
   HttpParser(const HttpParser&) = delete;
   HttpParser& operator=(const HttpParser&) = delete;
   ~HttpParser() override {
@@ -76,9 +75,17 @@ class HttpParser final : public Parser {
   }
 
  private:
+  bool could_be_preface(const BufferedStream& stream) noexcept {
+    constexpr std::string_view preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+    const std::string_view begun = stream.input().substr(0, preface.size());
+    may_be_http2_ = preface.starts_with(begun) && !stream.stream().tls();  // Under TLS, ALPN decides.
+    has_met_http2 = may_be_http2_ && begun == preface;
+    return may_be_http2_;
+  }
+
   std::unique_ptr<Exchange> read_head(BufferedStream& stream) {
     const std::string_view all = stream.input();
-    if (all.empty()) return nullptr;
+    if (all.empty() || (may_be_http2_ && could_be_preface(stream))) return nullptr;
     std::string_view input = all;
     http::Head head;
     const bool is_whole = parser_.read_head(http::Parser::Kind::request, input, head);
@@ -88,7 +95,7 @@ class HttpParser final : public Parser {
       return reject(mt::http::error(fault->status, fault->cause));
     if (!is_whole) return nullptr;
 
-    partial_ = std::make_unique<HttpExchange>();
+    partial_ = std::make_unique<Http1Exchange>();
     const char* flaw = take_head(head, *partial_);
     if (flaw != nullptr) return reject(mt::http::error(400, flaw));
     const std::string_view expectation = head.http_1_0 ? "" : partial_->request.header("Expect").value_or("");
@@ -98,19 +105,14 @@ class HttpParser final : public Parser {
     return begin_body(stream, head.length, !expectation.empty() && parser_.in_body());
   }
 
-  const char* take_head(http::Head& head, HttpExchange& exchange) {
+  const char* take_head(http::Head& head, Http1Exchange& exchange) {
     HttpRequest& request = exchange.request;
     request.method = std::move(head.method);
     request.target = std::move(head.target);
     request.headers = std::move(head.fields);
-    router_.find(request, exchange.match);
-    exchange.route = exchange.match.index;
-    if (const HttpRoute* route = exchange.match.route) {
-      exchange.timeout = route->options.timeout;
-      exchange.concurrency = route->options.concurrency.value_or(SIZE_MAX);
-    }
+    exchange.find_route(router_);
     exchange.size = head.size;
-    exchange.memory += sizeof(HttpExchange) + request.method.size() + request.target.size() +
+    exchange.memory += sizeof(Http1Exchange) + request.method.size() + request.target.size() +
                        memory_of(request.headers) + memory_of(request.params);
     exchange.form = {.head_only = head_only_, .http_1_0 = head.http_1_0};
     exchange.last = !head.keep_alive;
@@ -123,23 +125,14 @@ class HttpParser final : public Parser {
   /// Gives the exchange if it starts before its body is read, or else what must be said first.
   std::unique_ptr<Exchange> begin_body(BufferedStream& stream, std::optional<std::uint64_t> length,
                                        bool awaits_continue) {
-    HttpExchange& exchange = *partial_;
-    const HttpRoute* route = exchange.match.route;
-    const bool starts_now = exchange.streams_its_body() || Chain::starts_at_head(exchange.match);
-    const IncomingBody::Terms terms{
-        .limit = route != nullptr ? route->options.body_limit.value_or(body_limit_) : body_limit_,
-        .length = length,
-        .awaits_continue = awaits_continue,
-        .is_streamed = exchange.streams_its_body()};
-    body_ = std::make_shared<IncomingBody>(exchange, terms, starts_now ? Want::nothing_yet : Want::all);
-    if (!starts_now) {
+    Http1Exchange& exchange = *partial_;
+    body_ = exchange.expect_body(body_limit_, length, awaits_continue);
+    if (!exchange.incoming) {
       if (!awaits_continue || body_->failure()) return nullptr;
-      auto invitation = std::make_unique<HttpExchange>();
-      answer_at_once(*invitation, Buffer("HTTP/1.1 100 Continue\r\n\r\n"));
+      auto invitation = std::make_unique<Http1Exchange>();
+      answer_at_once(*invitation, Buffer(continue_response));
       return invitation;
     }
-    exchange.incoming = body_;
-    if (exchange.streams_its_body()) IncomingBody::lend(body_, exchange.request);
     std::unique_ptr<Exchange> started = std::move(partial_);
     is_feeding = true;
     read_body(stream);  // What came with the head, which is often all of it.
@@ -165,9 +158,7 @@ class HttpParser final : public Parser {
   std::unique_ptr<Exchange> take_if_whole() {
     if (body_->failure()) return reject(Error(*body_->failure()));
     if (parser_.in_body()) return nullptr;
-    std::string& body = partial_->request.body = body_->take();
-    partial_->size += body.size();
-    partial_->memory += body.capacity();
+    partial_->take_body(*body_);
     body_.reset();
     memory = announced = 0;
     return std::move(partial_);
@@ -183,11 +174,10 @@ class HttpParser final : public Parser {
   }
 
   std::unique_ptr<Exchange> reject(const Error& why) {
-    std::unique_ptr<HttpExchange> exchange = std::move(partial_);
+    std::unique_ptr<Http1Exchange> exchange = std::move(partial_);
     if (!exchange) {
-      exchange = std::make_unique<HttpExchange>();
-      router_.find(exchange->request, exchange->match);
-      exchange->route = exchange->match.index;
+      exchange = std::make_unique<Http1Exchange>();
+      exchange->find_route(router_);
     }
     has_stopped_midway = parser_.in_body();
     body_.reset();
@@ -202,8 +192,9 @@ class HttpParser final : public Parser {
   const Router& router_;
   std::size_t body_limit_;
   http::Parser parser_;
+  bool may_be_http2_;
   bool head_only_ = false;
-  std::unique_ptr<HttpExchange> partial_;  // It starts when its body is whole.
+  std::unique_ptr<Http1Exchange> partial_;  // It starts when its body is whole.
   std::shared_ptr<IncomingBody> body_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sync_frame/internal/http/http_exchange.h>
+#include <sync_frame/internal/http/http1_exchange.h>
 #include <sync_frame/internal/serve/protocol.h>
 
 namespace mt::detail::frame {
@@ -8,9 +8,10 @@ namespace mt::detail::frame {
 struct HttpLimits {
   std::size_t body;
   std::size_t headers;
+  bool has_http2 = false;
 };
 
-/// Gives HttpExchanges, each with its route. Those that it answers by itself, such as malformed requests and
+/// Gives Http1Exchanges, each with its route. Those that it answers by itself, such as malformed requests and
 /// a `100 Continue`, are already `finished`.
 [[nodiscard]] std::unique_ptr<Parser> http_parser(const Router& router, const HttpLimits& limits);
 

@@ -19,42 +19,39 @@ std::optional<Duration> own_timeout_of(const HttpResponse& response) noexcept {
   return http::equal_in_any_case(type, "text/event-stream") ? std::optional(Duration::max()) : std::nullopt;
 }
 
-Result<void> send_part(HttpExchange& exchange, const HttpResponse& response, std::string_view part) {
+Result<void> send_part(RouteExchange& exchange, const HttpResponse& response, std::string_view part) {
   if (part.size() > response.stream_size.value_or(UINT64_MAX) - exchange.outcome.body_bytes)
     return wrong_stream_size();
   if (auto room = exchange.channel->wait_for_room(exchange, 0, {}); !room) return room;
-  Result<void> sent =
-      exchange.send(exchange.form.is_chunked(response) ? serialize_chunk(part) : Buffer(part));
+  Result<void> sent = exchange.write_piece(response, part);
   if (sent) exchange.outcome.body_bytes += part.size();
   return sent;
 }
 
 }  // namespace
 
-Result<void> send_head(HttpExchange& exchange, HttpResponse& response) {
+Result<void> send_head(RouteExchange& exchange, HttpResponse& response) {
   for (const auto& header : exchange.added_headers) response.headers.push_back(header);
-  ResponseForm form = exchange.form;
-  bool must_close = needs_close(response, form);
+  const bool has_body = exchange.form.has_body(response);
+  bool is_unwanted = false;
   if (exchange.incoming) {
     // A streamed response may go on to read the request, unless it is a refusal.
-    if (response.stream && exchange.streams_its_body() && response.status < 300 && form.has_body(response)) {
+    if (response.stream && exchange.streams_its_body() && response.status < 300 && has_body) {
       exchange.incoming->invite();
-    } else if (!exchange.incoming->give_up()) {
-      must_close = true;
+    } else {
+      is_unwanted = !exchange.incoming->give_up();
     }
   }
-  form.closes = must_close || exchange.channel->ends_with(exchange);
-  Result<Buffer> bytes = serialize(response, form);
-  if (!bytes) return bytes.error();
-  if (must_close) exchange.channel->close_after(exchange);
+  const std::size_t body_bytes = has_body && !response.stream ? response.body.size() : 0;
+  if (auto written = exchange.write_head(response, is_unwanted); !written) return written;
   exchange.replies = Exchange::Replies::sent;
   exchange.reports_failure = response.status >= 500;
   exchange.outcome.status = response.status;
-  if (form.has_body(response) && !response.stream) exchange.outcome.body_bytes = response.body.size();
-  return exchange.answer(std::move(*bytes));
+  exchange.outcome.body_bytes = body_bytes;
+  return {};
 }
 
-Result<void> send_stream(HttpExchange& exchange, const HttpResponse& response) {
+Result<void> send_stream(RouteExchange& exchange, const HttpResponse& response) {
   if (const std::optional<Duration> timeout = own_timeout_of(response)) {
     exchange.channel->context->admission.end_turn(exchange, false);
     exchange.timeout = timeout;
@@ -81,8 +78,7 @@ Result<void> send_stream(HttpExchange& exchange, const HttpResponse& response) {
   if (!streamed || !whole) return streamed ? whole : streamed;
   if (exchange.outcome.body_bytes < response.stream_size) return wrong_stream_size();
   exchange.outcome.cut_short = false;
-  if (exchange.incoming && !exchange.incoming->give_up()) exchange.channel->close_after(exchange);
-  return exchange.form.is_chunked(response) ? exchange.answer(serialize_chunk({})) : Result<void>();
+  return exchange.end_pieces(response, exchange.incoming && !exchange.incoming->give_up());
 }
 
 }  // namespace mt::detail::frame

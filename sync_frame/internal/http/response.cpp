@@ -9,21 +9,6 @@
 namespace mt::detail::frame {
 namespace {
 
-std::string_view date_header() {
-  static thread_local std::time_t made_at = 0;
-  static thread_local std::string header;
-  if (const std::time_t time = std::time(nullptr); std::exchange(made_at, time) != time) {
-    header = fmt::format("Date: {:%a, %d %b %Y %H:%M:%S} GMT\r\n", fmt::gmtime(time));
-  }
-  return header;
-}
-
-bool is_set_by_the_frame(std::string_view name) noexcept {
-  constexpr std::array<std::string_view, 4> names{"Content-Length", "Transfer-Encoding", "Connection",
-                                                  "Date"};
-  return std::ranges::any_of(names, [&](std::string_view own) { return http::equal_in_any_case(name, own); });
-}
-
 /// Fills a Buffer that was made large enough, with no check for each part.
 class ResponseWriter {
  public:
@@ -51,7 +36,22 @@ class ResponseWriter {
   char* end_;
 };
 
-/// None if the body is chunked, or ends with the connection.
+}  // namespace
+
+std::string_view date_now() {
+  static thread_local std::time_t made_at = 0;
+  static thread_local std::string date;
+  if (const std::time_t time = std::time(nullptr); std::exchange(made_at, time) != time)
+    date = fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(time));
+  return date;
+}
+
+bool is_set_by_the_frame(std::string_view name) noexcept {
+  constexpr std::array<std::string_view, 4> names{"Content-Length", "Transfer-Encoding", "Connection",
+                                                  "Date"};
+  return std::ranges::any_of(names, [&](std::string_view own) { return http::equal_in_any_case(name, own); });
+}
+
 std::optional<std::uint64_t> length_to_state(const HttpResponse& response,
                                              const ResponseForm& form) noexcept {
   if (response.stream) return response.stream_size;
@@ -62,7 +62,11 @@ std::optional<std::uint64_t> length_to_state(const HttpResponse& response,
   return std::from_chars(given.begin(), given.end(), length).ptr == given.end() ? length : 0;
 }
 
-}  // namespace
+Result<void> check_status(int status) noexcept {
+  if (status >= 200 && status <= 599) return {};
+  return Error(std::errc::invalid_argument, "write a response")
+      .with_reason("the status must be from 200 to 599");
+}
 
 Result<void> check_header(std::string_view name, std::string_view value) noexcept {
   if (http::is_token(name) && http::is_field_value(value)) return {};
@@ -79,10 +83,7 @@ bool needs_close(const HttpResponse& response, const ResponseForm& form) noexcep
 }
 
 Result<Buffer> serialize(const HttpResponse& response, const ResponseForm& form) {
-  if (response.status < 200 || response.status > 599) {
-    return Error(std::errc::invalid_argument, "write a response")
-        .with_reason("the status must be from 200 to 599");
-  }
+  if (auto allowed = check_status(response.status); !allowed) return allowed.error();
   constexpr std::size_t most_of_our_own = 208;
   const std::string_view body =
       form.has_body(response) && !response.stream ? response.body : std::string_view();
@@ -92,7 +93,7 @@ Result<Buffer> serialize(const HttpResponse& response, const ResponseForm& form)
   ResponseWriter out(size);
   out.add("HTTP/1.1 ");
   out.add_number(static_cast<std::uint64_t>(response.status));
-  out.add(" ", http::reason_phrase(response.status), "\r\n", date_header());
+  out.add(" ", http::reason_phrase(response.status), "\r\nDate: ", date_now(), "\r\n");
   bool has_type = false;
   for (const auto& [name, value] : response.headers) {
     if (auto allowed = check_header(name, value); !allowed) return allowed.error();
@@ -100,8 +101,7 @@ Result<Buffer> serialize(const HttpResponse& response, const ResponseForm& form)
     if (!is_set_by_the_frame(name)) out.add(name, ": ", value, "\r\n");
   }
   if (ResponseForm().has_body(response)) {
-    // Or a browser could take a client's text, echoed back, for a page.
-    if (!has_type) out.add("Content-Type: text/plain; charset=utf-8\r\n");
+    if (!has_type) out.add("Content-Type: ", default_content_type, "\r\n");
     if (const std::optional<std::uint64_t> length = length_to_state(response, form)) {
       out.add("Content-Length: ");
       out.add_number(*length);

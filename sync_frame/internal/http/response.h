@@ -1,6 +1,6 @@
 #pragma once
 
-// A response as HTTP/1.1's bytes.
+// What the frame adds to a response, and its bytes in HTTP/1.1.
 
 #include <micro_thread/base/buffer.h>
 #include <sync_frame/internal/http/status.h>
@@ -21,7 +21,18 @@ struct ResponseForm {
   }
 };
 
-/// Fails for what HTTP cannot carry.
+/// With no type, a browser could take a client's text, echoed back, for a page.
+inline constexpr std::string_view default_content_type = "text/plain; charset=utf-8";
+
+/// Valid until the next call.
+[[nodiscard]] std::string_view date_now();
+[[nodiscard]] bool is_set_by_the_frame(std::string_view name) noexcept;
+/// None if only the body's end will tell.
+[[nodiscard]] std::optional<std::uint64_t> length_to_state(const HttpResponse& response,
+                                                           const ResponseForm& form) noexcept;
+
+/// Both fail for what HTTP cannot carry.
+[[nodiscard]] Result<void> check_status(int status) noexcept;
 [[nodiscard]] Result<void> check_header(std::string_view name, std::string_view value) noexcept;
 
 /// Whether the connection must close after it: it says so, or only the close can end its body.

@@ -51,15 +51,28 @@ Result<HttpResponse> Match::respond(const HttpRequest& request) const {
 
 Router::Router(std::vector<HttpRoute> routes, const std::vector<SharedMiddleware>* shared,
                std::string listener)
-    : routes_(std::move(routes)), deepest_(deepest_prefix), shared_(shared), listener_(std::move(listener)) {
-  for (const HttpRoute& route : routes_) {
-    if (const char* flaw = find_route_flaw(route, patterns_.emplace_back(parse_pattern(route.path))))
-      throw std::invalid_argument(fmt::format("the route {:?} {:?} {}", route.method, route.path, flaw));
-    add(patterns_.size() - 1);
-  }
+    : deepest_(deepest_prefix), shared_(shared), listener_(std::move(listener)) {
+  for (HttpRoute& route : routes) add(std::move(route));
 }
 
-void Router::add(std::size_t route) {
+void Router::put_first(HttpRoute added) {
+  for (std::size_t route = 0; route < routes_.size(); ++route) {
+    if (ranks_[route] >= 0 || routes_[route].path != added.path) continue;
+    routes_[route] = std::move(added);
+    return;
+  }
+  add(std::move(added));
+  ranks_.back() = -1;
+}
+
+void Router::add(HttpRoute added) {
+  Pattern pattern = parse_pattern(added.path);
+  if (const char* flaw = find_route_flaw(added, pattern))
+    throw std::invalid_argument(fmt::format("the route {:?} {:?} {}", added.method, added.path, flaw));
+  const std::size_t route = routes_.size();
+  routes_.push_back(std::move(added));
+  patterns_.push_back(std::move(pattern));
+  ranks_.push_back(static_cast<std::int64_t>(route));
   deepest_ = std::max(deepest_, patterns_[route].size());
   Node* node = &root_;
   for (const PatternPart& part : patterns_[route]) {
@@ -92,7 +105,8 @@ void Router::find(HttpRequest& request, Match& match) const {
   const Path path(request.path(), deepest_ + 1);
   std::size_t first = routes_.size();
   for_each_match(root_, path, 0, [&](std::size_t route) {
-    if (route < first && takes_method(routes_[route], request.method)) first = route;
+    const bool is_better = first == routes_.size() || ranks_[route] < ranks_[first];
+    if (is_better && takes_method(routes_[route], request.method)) first = route;
   });
   match.index = static_cast<std::uint32_t>(first);
   if (shared_ != nullptr && !shared_->empty()) add_shared_middleware(path, match);

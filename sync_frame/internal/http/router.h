@@ -35,8 +35,19 @@ class Router {
   explicit Router(std::vector<HttpRoute> routes, const std::vector<SharedMiddleware>* shared = nullptr,
                   std::string listener = {});
 
+  /// Throws as the constructor does.
+  void add(HttpRoute added);
+  /// Adds one that wins over all that `add` has or gets. It replaces an earlier such one of its path.
+  void put_first(HttpRoute added);
+
   /// Also fills in the request's `params` and `route`. Of several routes that match, the first takes it.
   void find(HttpRequest& request, Match& match) const;
+  /// Adds that of `App::use`, for what is not among the routes.
+  void find_middleware(std::string_view path, Match& match) const {
+    if (shared_ != nullptr && !shared_->empty()) add_shared_middleware(Path(path, deepest_ + 1), match);
+  }
+  /// That of `names`.
+  [[nodiscard]] std::size_t size() const noexcept { return routes_.size() + 1; }
   /// Such as "GET /users/{id}" for each route, and then "none".
   [[nodiscard]] std::vector<std::string> names() const;
 
@@ -48,7 +59,6 @@ class Router {
     std::vector<std::size_t> taking_the_rest;
   };
 
-  void add(std::size_t route);
   template <class Visit>
   static void for_each_match(const Node& node, const Path& path, std::size_t depth, const Visit& visit);
   void add_shared_middleware(const Path& path, Match& match) const;
@@ -56,6 +66,7 @@ class Router {
 
   std::vector<HttpRoute> routes_;
   std::vector<Pattern> patterns_;
+  std::vector<std::int64_t> ranks_;  // Of several routes that match, the lowest wins.
   Node root_;
   std::size_t deepest_;
   const std::vector<SharedMiddleware>* shared_;

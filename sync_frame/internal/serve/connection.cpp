@@ -5,7 +5,7 @@
 namespace mt::detail::frame {
 
 Connection::Connection(Binding binding, ConnectionOwner& owner, const std::string& listener)
-    : DispatcherTask(std::move(binding)),
+    : ClientConnection(std::move(binding)),
       parser_(protocol.new_parser(*context->config)),
       owner_(owner),
       listener_(listener) {}
@@ -64,6 +64,7 @@ Exchange* Connection::cut_request() {
         continue;
       }
       if (is_feeding && has_fed_enough()) continue;
+      if (parser_->has_met_http2) return become_http2(), nullptr;
     }
     if (const std::error_code error = stream_->read_error(); !error) {
       held_back_ = !has_memory();  // Again, as the request may just have announced its size.

@@ -1,48 +1,25 @@
 #pragma once
 
-#include <sync_frame/internal/serve/passed_connection.h>
+#include <sync_frame/internal/serve/client_connection.h>
 #include <sync_frame/internal/serve/protocol.h>
 #include <sync_frame/internal/serve/serve_context.h>
 
 namespace mt::detail::frame {
 
-class Connection;
-
-/// What becomes of a worker's connections when it ends.
-enum class Ending : std::uint8_t { close, hand_over };
-
-/// Keeps a worker's connections.
-class ConnectionOwner {
- public:
-  /// The connection is closed, or is now in `moved`.
-  virtual void on_gone(Connection& connection, std::optional<PassedConnection> moved) = 0;
-
- protected:
-  ConnectionOwner() = default;
-  ~ConnectionOwner() = default;
-};
-
 /// A client's stream: it cuts requests from the input as far as the limits allow, and puts their replies in
-/// order. It has no micro-thread. connection.cpp has the requests, connection_replies.cpp the replies, and
+/// order. connection.cpp has the requests, connection_replies.cpp the replies, and
 /// connection_end.cpp the timeouts and the end.
-class Connection final : public DispatcherTask,
-                         public Hook<ConnectionOwner>,
-                         MemoryAccount,
-                         BufferedStream::Observer {
+class Connection final : public ClientConnection, MemoryAccount, BufferedStream::Observer {
  public:
   Connection(Binding binding, ConnectionOwner& owner, const std::string& listener);
 
   [[nodiscard]] Result<void> open(Stream stream, std::string_view input);
-  /// Ends once its requests are answered. If it is to close, those include all that have begun to arrive.
-  /// One with TLS cannot be handed over: it serves on until its client leaves, or it is told to close.
-  void drain(Ending ending);
-  /// Applies the timeouts. None is early, and each is late by at most three calls.
-  void check_time(TimePoint time);
+  /// If it is to close, its requests include all that have begun to arrive. One with TLS cannot be handed
+  /// over: it serves on until its client leaves, or it is told to close.
+  void drain(Ending ending) override;
+  void check_time(TimePoint time) override;
   void close() override { leave(std::nullopt); }
-
-  /// Whether only its open requests keep it, as the client has closed its end.
-  [[nodiscard]] bool is_deserted() const noexcept { return peer_closed_ && !exchanges_.empty(); }
-  bool has_place = true;  ///< The owner's: whether it counts against `limits.connections`.
+  bool is_deserted() const noexcept override { return peer_closed_ && !exchanges_.empty(); }
 
  private:
   enum class Phase : std::uint8_t { serving, moving, finishing, closing, lingering, gone };
@@ -52,18 +29,17 @@ class Connection final : public DispatcherTask,
   Endpoint local(const Exchange& /*exchange*/) override {
     return stream_ ? stream_->stream().local() : Endpoint();
   }
-  std::unique_ptr<Exchange> return_address(const Exchange& request) override;
   bool defer(Exchange& exchange, std::size_t expected) noexcept override;
   Result<void> wait_for_room(Exchange& exchange, std::size_t bytes, Deadline deadline) override;
   Result<void> send(Exchange& exchange, Buffer&& bytes) override;
   void close_after(Exchange& exchange) override;
   bool ends_with(const Exchange& exchange) const noexcept override;
-  void read_on() noexcept override {
+  void read_on(Exchange& /*exchange*/) noexcept override {
     if (stream_) schedule();
   }
   void recount(Exchange& exchange, std::size_t memory) noexcept override;
   void finish(std::unique_ptr<Exchange> finished) noexcept override;
-  bool peer_closed() const noexcept override { return peer_closed_; }
+  bool peer_closed(const Exchange& /*exchange*/) const noexcept override { return peer_closed_; }
   Result<void> wait_for_peer_close(Deadline deadline) override { return peer_close_.wait(deadline); }
 
   void resume(RequestQueue& queue) noexcept override;
@@ -97,6 +73,7 @@ class Connection final : public DispatcherTask,
   void on_peer_close() noexcept;
   void on_read_timeout();
   void end();
+  [[gnu::cold]] void become_http2();
   void leave(std::optional<PassedConnection> moved);
 
   [[nodiscard]] bool wants_requests() const noexcept;

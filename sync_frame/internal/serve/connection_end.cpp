@@ -12,17 +12,6 @@ namespace {
 /// Of a client whose upload was refused, and that will read the refusal only once it has sent the rest.
 constexpr Duration longest_pause = std::chrono::seconds(5);
 
-/// The bytes in one of the kernel's queues for `stream`: SIOCINQ or SIOCOUTQ.
-int queued(const Stream& stream, unsigned long queue) noexcept {
-  int bytes = 0;
-  return ::ioctl(stream.fd(), queue, &bytes) == 0 ? bytes : 0;
-}
-
-/// Whether a reset could no longer cost the client any of what was sent.
-bool is_delivered(const Stream& stream) noexcept {
-  return stream.peer().family() == AF_UNIX || queued(stream, SIOCOUTQ) == 0;
-}
-
 }  // namespace
 
 void Connection::drain(Ending ending) {
@@ -71,6 +60,12 @@ void Connection::end() {
   read_progress_ = read_progress_ || !stream_->input().empty();
   stream_->consume(stream_->input().size());
   stream_->read_more();
+}
+
+void Connection::become_http2() {
+  const Buffer input(stream_->input());
+  owner_.switch_to_http2(*this, std::move(*stream_).release(), input);
+  close();
 }
 
 void Connection::leave(std::optional<PassedConnection> moved) {

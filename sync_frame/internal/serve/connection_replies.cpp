@@ -16,12 +16,6 @@ void Connection::on_progress() noexcept {
   if (room_waiters_ != 0) room_.set();
 }
 
-std::unique_ptr<Exchange> Connection::return_address(const Exchange& /*request*/) {
-  auto address = std::make_unique<Exchange>();
-  address->channel = this;
-  return address;
-}
-
 bool Connection::is_next(const Exchange& exchange) const noexcept {
   return !ordered || &exchanges_.front() == &exchange;
 }

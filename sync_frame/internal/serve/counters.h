@@ -28,8 +28,11 @@ struct alignas(64) RequestCounters {
   Tally failed;
 };
 
-/// One HTTP route's responses.
+/// One HTTP route's responses, or one gRPC method's.
 struct HttpCounters {
+  /// A gRPC code counts as this status plus its number.
+  static constexpr int first_grpc_code = 1000;
+
   struct Status {
     Tally status;  ///< Zero while the place is free.
     Tally count;
@@ -47,7 +50,7 @@ struct HttpCounters {
     microseconds.add((latency.count() + 500) / 1000);
   }
 
-  std::array<Status, 16> statuses;
+  std::array<Status, 17> statuses;
   Tally other_statuses;
   std::array<Tally, Buckets::bounds.size() + 1> buckets;
   Tally microseconds;

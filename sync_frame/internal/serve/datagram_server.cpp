@@ -103,17 +103,13 @@ class DatagramChannel final : public ReplyChannel {
     return {};
   }
   void close_after(Exchange& /*exchange*/) override {}
-  bool ends_with(const Exchange& /*exchange*/) const noexcept override { return false; }
   void recount(Exchange& exchange, std::size_t memory) noexcept override {
     context->memory.count_requests(memory - std::exchange(exchange.memory, memory));
   }
   void finish(std::unique_ptr<Exchange> exchange) noexcept override {
     if (!context->has_stopped()) context->memory.count_requests(0 - exchange->memory);
   }
-  bool peer_closed() const noexcept override { return false; }
-  Result<void> wait_for_peer_close(Deadline /*deadline*/) override {
-    return Error(std::errc::operation_not_supported, "").with_reason("a datagram has no connection");
-  }
+  bool peer_closed(const Exchange& /*exchange*/) const noexcept override { return false; }
 
   const std::shared_ptr<UniqueFd> socket;
 };

@@ -45,7 +45,7 @@ void Dispatcher::take_requests(DispatcherTask& task) {
 
 void Dispatcher::admit(Exchange& exchange) {
   const bool has_place = context_.admission.enter(exchange);
-  if (has_place && (!context_.memory.is_full() || context_.admission.is_modest(exchange))) {
+  if (has_place && context_.has_memory_for(exchange)) {
     exchange.state = Exchange::State::queued;
     queue_.push_back(exchange);
     return context_.ready.wake();
@@ -65,7 +65,7 @@ void Dispatcher::start_batch() {
     queue_.pop_front();
     const Request request = exchange.handle();
     const Result<void> spawned =
-        handlers_.spawn([this, &exchange, request] { serve(exchange); }, {.name = "request"});
+        handlers_.spawn([this, &exchange, request] { serve(exchange); }, {.name = exchange.name()});
     if (!spawned) shed(exchange, spawned.error());
   }
   yield();  // To right behind the batch, so that the time until it is back is the batch's own.
@@ -118,11 +118,13 @@ bool Dispatcher::time_handler(Exchange& exchange, Duration queued) {
   const TimeSplit split;
   const bool missed = run_handler(exchange);
   if (now() - exchange.arrival < context_.config->diagnostics.slow) return missed;
+  const std::string what = exchange.describe();
+  if (what.empty()) return missed;
   TimeReport report = split.report();
   report.ready += queued;
   report.other += held_back;
   const RequestScope scope(RequestContext().with_id(exchange.id));
-  slow_.print("a slow request from {} took {}", exchange.channel->peer(exchange), to_text(report));
+  slow_.print("a slow {} from {} took {}", what, exchange.channel->peer(exchange), to_text(report));
   return missed;
 }
 

@@ -20,6 +20,12 @@ void check_worker(const Exchange& exchange) noexcept {
 detail::frame::ReplyChannel::ReplyChannel(Binding binding) noexcept
     : Binding(std::move(binding)), ordered(protocol.ordered) {}
 
+std::unique_ptr<Exchange> detail::frame::ReplyChannel::return_address(const Exchange& /*request*/) {
+  auto address = std::make_unique<Exchange>();
+  address->channel = this;
+  return address;
+}
+
 Result<void> Exchange::send(Buffer&& reply) {
   largest_reply = std::max(largest_reply, reply.size());
   // Once the worker has stopped, the protocol may be gone.
@@ -36,7 +42,7 @@ Result<void> Exchange::answer(Buffer&& reply) {
 
 void Exchange::cancel_at_peer_close() noexcept {
   to_cancel = &detail::running_micro_thread();
-  if (channel->peer_closed()) detail::cancel_micro_thread(*to_cancel);
+  if (channel->peer_closed(*this)) detail::cancel_micro_thread(*to_cancel);
 }
 
 Request::Request(Exchange& exchange) noexcept : exchange_(&exchange) {
@@ -85,7 +91,7 @@ void Request::close_connection() const {
   exchange_->channel->close_after(*exchange_);
 }
 
-bool Request::peer_closed() const noexcept { return exchange_->channel->peer_closed(); }
+bool Request::peer_closed() const noexcept { return exchange_->channel->peer_closed(*exchange_); }
 
 Result<void> Request::wait_for_peer_close(Deadline deadline) const {
   constexpr const char* step = "wait for the client to close";

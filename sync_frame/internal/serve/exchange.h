@@ -31,6 +31,11 @@ class Exchange : public Hook<RequestQueue>, public Hook<ReplyChannel>, public Bl
   Exchange& operator=(const Exchange&) = delete;
   virtual ~Exchange() = default;
 
+  /// For its handler's micro-thread.
+  [[nodiscard]] virtual std::string_view name() const noexcept { return "request"; }
+  /// What the log calls it if it was slow. Empty if it is meant to last.
+  [[nodiscard]] virtual std::string describe() const { return "request"; }
+
   [[nodiscard]] Request handle() noexcept { return Request(*this); }
   void set_bytes(Buffer&& request) noexcept {
     bytes = std::move(request);
@@ -64,7 +69,7 @@ class Exchange : public Hook<RequestQueue>, public Hook<ReplyChannel>, public Bl
 
   boost::intrusive_ptr<ReplyChannel> channel;
   std::uint64_t id = 0;
-  std::uint64_t place = 0;  ///< Among its connection's requests.
+  std::uint64_t place = 0;  ///< Among its connection's requests, from 1.
   TimePoint arrival;
   Deadline deadline;
   Buffer held;  ///< Replies that wait for earlier requests' replies.

@@ -75,8 +75,12 @@ void MemoryBudget::drop_greediest(std::size_t down_to) {
 void MemoryBudget::drop_stalled() {
   const std::size_t little = allowance();
   bool has_dropped = false;
-  for (auto next = accounts_.begin(); next != accounts_.end();) {
-    MemoryAccount& account = *next++;
+  // Each goes back on the list before its turn, as dropping one may close others.
+  decltype(accounts_) unseen;
+  for (unseen.swap(accounts_); !unseen.empty();) {
+    MemoryAccount& account = unseen.front();
+    unseen.pop_front();
+    accounts_.push_back(account);
     const bool matters = account.has_grant_ || account.use_.buffers() > little;
     const std::optional<std::uint64_t> progress = matters ? account.progress() : std::nullopt;
     if (!progress) continue;

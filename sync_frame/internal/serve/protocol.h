@@ -27,6 +27,7 @@ class Parser {
 
   bool is_feeding = false;          ///< The input is the body of a request that it has already given.
   bool has_stopped_midway = false;  ///< It takes no more input, though the client may send more of a body.
+  bool has_met_http2 = false;       ///< The input begins with its preface.
   std::size_t memory = 0;           ///< What the part of a request that it holds takes.
   std::size_t announced = 0;        ///< What the whole request will take, if that is known.
 };

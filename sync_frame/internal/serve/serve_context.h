@@ -1,6 +1,7 @@
 #pragma once
 
 #include <micro_thread/base/unique_fd.h>
+#include <micro_thread/http/fields.h>
 #include <sync_frame/internal/log/throttle.h>
 #include <sync_frame/internal/serve/admission.h>
 #include <sync_frame/internal/serve/dispatcher_task.h>
@@ -41,6 +42,9 @@ class ServeContext {
     stopped_ = true;
   }
 
+  [[nodiscard]] bool has_memory_for(const Exchange& exchange) noexcept {
+    return !memory.is_full() || admission.is_modest(exchange);
+  }
   [[nodiscard]] bool may_be_used_here() const noexcept {
     return std::this_thread::get_id() == thread_ || stopped_.load();
   }
@@ -50,6 +54,13 @@ class ServeContext {
   ReadyList ready;
   Admission admission;
   MemoryBudget memory;
+  /// The text of earlier requests, whose memory serves the next.
+  struct SpareHead {
+    std::string target;
+    HttpFields headers;
+  };
+  std::vector<SpareHead> spare_heads;
+  std::uint64_t http2_connections = 0;  ///< So far.
   Throttle bad_clients{log::Level::info};
   Throttle failures{log::Level::error, 10};
 

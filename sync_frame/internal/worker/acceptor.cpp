@@ -5,6 +5,10 @@
 #include <micro_thread/sched/current.h>
 #include <sync_frame/internal/serve/datagram_server.h>
 
+#ifdef MT_HAVE_HTTP2
+#include <sync_frame/internal/http2/connection.h>
+#endif
+
 namespace mt::detail::frame {
 namespace {
 
@@ -137,8 +141,10 @@ void Acceptor::secure(Stream stream, const Server& server, std::shared_ptr<const
 
 void Acceptor::serve(Stream stream, const Server& server, std::string_view input) {
   if (server.protocol) {
-    boost::intrusive_ptr<Connection> connection(
-        new Connection({context_, *server.protocol, server.first_route}, *this, server.listener));
+    Binding binding{context_, *server.protocol, server.first_route};
+    if (const auto tls = stream.tls(); tls && tls->alpn == "h2")
+      return serve_http2(binding, std::move(stream), input);
+    boost::intrusive_ptr<Connection> connection(new Connection(std::move(binding), *this, server.listener));
     connection->open(std::move(stream), input).value();
     return connections_.push_back(*connection.detach());
   }
@@ -153,8 +159,27 @@ void Acceptor::serve(Stream stream, const Server& server, std::string_view input
   owners_.spawn(std::move(own), {.name = "connection"}).value();
 }
 
-void Acceptor::on_gone(Connection& connection, std::optional<PassedConnection> moved) {
-  const boost::intrusive_ptr<Connection> last(&connection, false);
+void Acceptor::serve_http2([[maybe_unused]] const Binding& binding, [[maybe_unused]] Stream stream,
+                           [[maybe_unused]] std::string_view input) {
+#ifdef MT_HAVE_HTTP2  // Without it, no listener offers it.
+  boost::intrusive_ptr<Http2Connection> connection(new Http2Connection(binding, *this));
+  connection->open(std::move(stream), input).value();
+  connections_.push_back(*connection.detach());
+#endif
+}
+
+void Acceptor::switch_to_http2(const Binding& binding, Stream stream, std::string_view input) {
+  ++row_.connections;
+  try {
+    serve_http2(binding, std::move(stream), input);
+  } catch (const std::exception& error) {
+    return drop(error);
+  }
+  if (is_draining_) connections_.back().drain(Ending::close);
+}
+
+void Acceptor::on_gone(ClientConnection& connection, std::optional<PassedConnection> moved) {
+  const boost::intrusive_ptr<ClientConnection> last(&connection, false);
   connection.Hook<ConnectionOwner>::unlink();
   if (connection.has_place) --row_.connections;
   if (moved) leavers_.push_back(std::move(*moved));
@@ -171,16 +196,16 @@ void Acceptor::send_leavers() {
   }
 }
 
-void Acceptor::for_each_connection(FunctionRef<void(Connection&)> visit) {
+void Acceptor::for_each_connection(FunctionRef<void(ClientConnection&)> visit) {
   for (auto next = connections_.begin(); next != connections_.end();) {
-    const boost::intrusive_ptr<Connection> connection(&*next++);
+    const boost::intrusive_ptr<ClientConnection> connection(&*next++);
     visit(*connection);
   }
 }
 
 void Acceptor::check_times() {
   handshakes_.make_room();
-  for_each_connection([this, time = now()](Connection& connection) {
+  for_each_connection([this, time = now()](ClientConnection& connection) {
     // Its client may still read, so it stays open. `limits.requests` bounds how many such there are.
     if (connection.is_deserted() && std::exchange(connection.has_place, false)) --row_.connections;
     connection.check_time(time);
@@ -193,7 +218,7 @@ bool Acceptor::drain(Ending ending, Deadline deadline) {
   sockets_.clear();
   if (ending == Ending::close) (void)take_all(resources_.intakes[worker_]);  // These were accepted too.
   is_draining_ = true;
-  for_each_connection([&](Connection& connection) { connection.drain(ending); });
+  for_each_connection([&](ClientConnection& connection) { connection.drain(ending); });
   // TLS connections have until then to leave by themselves, and the other half to finish their requests.
   const Duration half = (deadline.time() - now()) / 2;
   Deadline grace = ending == Ending::close ? std::min(half, longest_grace_at_a_stop) : half;
@@ -203,7 +228,7 @@ bool Acceptor::drain(Ending ending, Deadline deadline) {
     if (grace.passed()) {
       grace = Deadline::never();
       handshakes_.cancel_and_join();
-      for_each_connection([](Connection& connection) { connection.drain(Ending::close); });
+      for_each_connection([](ClientConnection& connection) { connection.drain(Ending::close); });
     }
     if (now() >= next_check) {
       check_times();
@@ -217,7 +242,7 @@ bool Acceptor::drain(Ending ending, Deadline deadline) {
 }
 
 void Acceptor::close_connections() {
-  for_each_connection([](Connection& connection) { connection.close(); });
+  for_each_connection([](ClientConnection& connection) { connection.close(); });
 }
 
 void Acceptor::close_all() {

@@ -40,18 +40,20 @@ class Acceptor final : ConnectionOwner {
   void drop(const std::exception& why);
   void secure(Stream stream, const Server& server, std::shared_ptr<const TlsServerContext> tls);
   void serve(Stream stream, const Server& server, std::string_view input);
-  void on_gone(Connection& connection, std::optional<PassedConnection> moved) override;
+  void on_gone(ClientConnection& connection, std::optional<PassedConnection> moved) override;
+  void switch_to_http2(const Binding& binding, Stream stream, std::string_view input) override;
+  void serve_http2(const Binding& binding, Stream stream, std::string_view input);
   void send_leavers();
   /// `visit` may end the connection that it is given.
-  void for_each_connection(FunctionRef<void(Connection&)> visit);
+  void for_each_connection(FunctionRef<void(ClientConnection&)> visit);
 
   const WorkerResources& resources_;
   std::size_t worker_;
   WorkerRow& row_;
   std::shared_ptr<ServeContext> context_;
   Dispatcher& dispatcher_;
-  std::vector<UniqueFd> sockets_;                      // Until `open`.
-  HookList<Connection, ConnectionOwner> connections_;  // It holds a reference to each.
+  std::vector<UniqueFd> sockets_;                            // Until `open`.
+  HookList<ClientConnection, ConnectionOwner> connections_;  // It holds a reference to each.
   std::deque<PassedConnection> leavers_;
   Throttle troubles_{log::Level::warning};
   bool is_draining_ = false;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <sync_frame/internal/http/router.h>
-#include <sync_frame/internal/serve/protocol.h>
+#include <sync_frame/internal/http/http_protocol.h>
 #include <sync_frame/internal/worker/worker_table.h>
 #include <sync_frame/shared_function.h>
 
@@ -11,10 +10,15 @@ namespace mt::detail::frame {
 struct Server {
   std::string listener;
   int type = SOCK_STREAM;
-  std::unique_ptr<const Protocol> protocol{};
+  std::unique_ptr<Protocol> protocol{};
   std::function<void(Stream&)> own_connection{};  ///< In place of a protocol.
   std::size_t first_route = 0;                    ///< In the blueprint's `routes`.
 };
+
+[[nodiscard]] inline std::invalid_argument served_twice(std::string_view listener) {
+  return std::invalid_argument(
+      fmt::format("the listener {:?} is served twice: give one another name", listener));
+}
 
 struct RouteName {
   std::string listener;
@@ -23,6 +27,11 @@ struct RouteName {
 
 /// All that the user told an App. Once the server starts, only `config` changes.
 struct Blueprint {
+  /// Both throw `std::invalid_argument` if the listener cannot have it.
+  void add_server(Server server);
+  /// Adds it, unless the listener has it.
+  [[nodiscard]] HttpProtocol& http_of(const std::string& listener);
+
   std::vector<std::string> arguments;  ///< The program's name first.
   Schema schema{};
   Flags flags{};
@@ -36,6 +45,7 @@ struct Blueprint {
   std::vector<std::function<void()>> reload_steps{};
   std::vector<std::pair<Duration, std::function<void()>>> timers{};
   std::optional<ReplyFunction<std::string_view>> on_message{};
+  std::string_view (*name_of_grpc_code)(int code) = nullptr;
 
   // Set once by the master, before any worker starts. They outlast it.
   mutable std::mutex started_mutex{};

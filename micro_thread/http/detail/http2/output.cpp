@@ -47,6 +47,7 @@ void Session::write_frames() {
     if (size < 0 || (size == 0 && !std::exchange(has_paused_, false) && !resume_waiting_streams())) break;
   }
   usual_flush_ = frames_.size() > most_unsent / 4 ? most_unsent + (std::size_t{32} * 1024) : frames_.size();
+  bytes_written_ += frames_.size();
   socket_->write(std::exchange(frames_, {}));
 }
 

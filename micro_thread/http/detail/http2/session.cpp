@@ -27,20 +27,28 @@ Result<void> Session::open(mt::Stream stream, std::string_view input, const Opti
   return {};
 }
 
-std::optional<BufferedStream> Session::close(const Error& why) noexcept {
-  if (engine_ == nullptr) return std::nullopt;
-  will_flush_ = true;  // So that nothing asks for a flush.
-  flusher_->unlink();
+void Session::end_streams(const Error& why) noexcept {
   has_gone_away_ = true;
   while (!streams_.empty()) {
     Stream& stream = streams_.front();
+    (void)nghttp2_session_set_stream_user_data(engine_, stream.id_, nullptr);
     detach(stream);
     const Error error = why.with_sent(stream.was_sent_);
     stream.on_close(&error);
   }
+}
+
+void Session::close(const Error& why) noexcept {
+  if (engine_ == nullptr) return;
+  will_flush_ = true;  // So that nothing asks for a flush.
+  flusher_->unlink();
+  end_streams(why);
   nghttp2_session_del(std::exchange(engine_, nullptr));
-  is_output_blocked_ = is_input_paused_ = false;
-  return std::exchange(socket_, std::nullopt);
+  socket_.reset();
+}
+
+std::size_t Session::peer_header_limit() const noexcept {
+  return nghttp2_session_get_remote_settings(engine_, NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE);
 }
 
 bool Session::is_finished() const noexcept {
@@ -98,6 +106,7 @@ void Session::accept(Stream& stream) noexcept {
 
 void Session::respond(Stream& stream, const FieldList& head, bool is_all) noexcept {
   if (!stream.is_open()) return;
+  stream.ends_ = stream.ends_ || is_all;
   check(nghttp2_submit_response(engine_, stream.id_, head.all().data(), head.all().size(),
                                 is_all ? nullptr : Callbacks::body_provider()));
 }

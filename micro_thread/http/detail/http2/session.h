@@ -32,6 +32,9 @@ class Session : BufferedStream::Observer {
   /// What nghttp2 holds.
   [[nodiscard]] std::size_t engine_memory() const noexcept { return engine_memory_; }
 
+  /// The largest header block that the peer says it takes.
+  [[nodiscard]] std::size_t peer_header_limit() const noexcept;
+
   /// A server's head for `stream`. If it `is_all`, it ends the stream.
   void respond(Stream& stream, const FieldList& head, bool is_all) noexcept;
   /// A 1xx head before that.
@@ -48,8 +51,10 @@ class Session : BufferedStream::Observer {
   [[nodiscard]] Result<void> receive();
   /// Writes what it can now, rather than when the round ends.
   void flush() noexcept;
-  /// Ends the streams with `why`, and gives up the socket with what it has yet to send.
-  std::optional<BufferedStream> close(const Error& why) noexcept;
+  /// Closes the streams with `why`, and sends nothing for that.
+  void end_streams(const Error& why) noexcept;
+  /// The same, and closes the socket.
+  void close(const Error& why) noexcept;
   /// Whether a GOAWAY has ended it: no stream is left, none can come, and all has gone to the socket.
   [[nodiscard]] bool is_finished() const noexcept;
 
@@ -72,6 +77,7 @@ class Session : BufferedStream::Observer {
   [[nodiscard]] TimePoint last_heard() const noexcept { return last_heard_; }
   /// Whether any has come since this was last asked.
   [[nodiscard]] bool take_sign_of_life() noexcept { return std::exchange(has_sign_of_life_, false); }
+  [[nodiscard]] std::uint64_t bytes_written() const noexcept { return bytes_written_; }
   [[nodiscard]] Duration round_trip() const noexcept { return round_trip_; }
   [[nodiscard]] bool has_peer_settings() const noexcept { return has_peer_settings_; }
   /// Whether a HEADERS or DATA frame has come since the latest `ping`.
@@ -129,6 +135,7 @@ class Session : BufferedStream::Observer {
   std::size_t engine_memory_ = 0;
   Buffer frames_;  // Of the flush that is under way.
   std::size_t usual_flush_ = 0;
+  std::uint64_t bytes_written_ = 0;
 
   // The header block that is arriving.
   Stream* block_stream_ = nullptr;

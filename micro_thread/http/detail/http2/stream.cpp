@@ -59,6 +59,7 @@ void Stream::top_up() noexcept {
   session.growth_ += window_.size - before;
   if (window_.size != before) session.learned_window_ = window_.size;
   session.give_credit(id_, window_, unread_);
+  on_window();
 }
 
 void Stream::reset(std::uint32_t code) noexcept {

@@ -46,6 +46,7 @@ class Stream : public Link<Stream>, public Link<Window> {
   void lend(std::string_view bytes) noexcept;
   /// Ends our side after what is unsent, with whatever `add_trailers` then gives.
   void end() noexcept;
+  [[nodiscard]] bool is_ending() const noexcept { return ends_; }
   [[nodiscard]] std::size_t unsent() const noexcept { return unsent_.size(); }
   [[nodiscard]] std::size_t output_memory() const noexcept { return output_.capacity(); }
 
@@ -55,6 +56,8 @@ class Stream : public Link<Stream>, public Link<Window> {
     if (window_.credit + static_cast<std::int64_t>(unread_) <= static_cast<std::int64_t>(window_.size / 2))
       top_up();
   }
+  /// What `on_data` has given and `consume` has not taken.
+  [[nodiscard]] std::size_t unread() const noexcept { return unread_; }
   /// What the peer may still send, beyond what any stream may at its start.
   [[nodiscard]] std::size_t extra_credit() const noexcept {
     return static_cast<std::size_t>(
@@ -84,6 +87,8 @@ class Stream : public Link<Stream>, public Link<Window> {
   virtual void add_trailers(FieldList& /*trailers*/) {}
   /// How large a window it may have now. With zero, it must ask again by `consume(0)`.
   [[nodiscard]] virtual std::size_t allow_window(std::size_t wanted) noexcept { return wanted; }
+  /// `extra_credit` has changed.
+  virtual void on_window() noexcept {}
   /// `why` is null if the peer had ended its side and nothing went wrong, though our own side may have been
   /// cut short. Otherwise it says whether the peer may have begun on the request. A reset has a code in
   /// errors.h, and the step "stream".

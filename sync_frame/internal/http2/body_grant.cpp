@@ -1,0 +1,34 @@
+#include <sync_frame/internal/http2/body_grant.h>
+
+#include <sync_frame/internal/http2/connection.h>
+
+namespace mt::detail::frame {
+
+BodyGrant::BodyGrant(Http2Stream& its_stream) noexcept : stream(its_stream) {
+  budget().open(*this);
+  stream.connection_.grants.push_back(*this);
+}
+
+BodyGrant::~BodyGrant() { budget().close(*this); }
+
+MemoryBudget& BodyGrant::budget() const noexcept { return stream.connection_.context->memory; }
+
+bool BodyGrant::allows(std::size_t bytes) noexcept {
+  const std::uint64_t to_come = stream.input().to_come;
+  const bool is_allowed = budget().may_read(*this, to_come != 0 ? to_come : bytes);
+  if (to_come == 0) budget().end_grant(*this);  // The window counts as held from now on.
+  return is_allowed;
+}
+
+void BodyGrant::on_memory() noexcept { stream.connection_.on_memory(); }
+
+std::optional<std::uint64_t> BodyGrant::progress() const noexcept {
+  if (!stream.has_credit()) return std::nullopt;
+  return 0 - stream.input().to_come;
+}
+
+void BodyGrant::drop() { stream.abort(NGHTTP2_ENHANCE_YOUR_CALM); }
+
+std::string BodyGrant::client_name() const { return stream.connection_.client_name(); }
+
+}  // namespace mt::detail::frame

@@ -1,0 +1,141 @@
+#include <sync_frame/internal/http2/stream.h>
+
+#include <sync_frame/internal/http2/connection.h>
+
+namespace mt::detail::frame {
+namespace {
+
+/// A change of less is counted when the round's requests or replies are.
+constexpr std::size_t worth_counting = 4096;
+constexpr std::size_t window_when_tight = std::size_t{256} * 1024;
+
+}  // namespace
+
+Http2Stream::Http2Stream(HttpExchange& its_exchange, Http2Connection& connection) noexcept
+    : exchange(its_exchange), connection_(connection) {
+  exchange.stream = this;
+}
+
+Http2Stream::~Http2Stream() {
+  connection_.stream_memory.input -= counted_input_;
+  connection_.stream_memory.output -= counted_output_;
+}
+
+void Http2Stream::destroy() noexcept {
+  connection_.keep_text_of(exchange.request);
+  delete &exchange;
+}
+
+void Http2Stream::drop_request() noexcept {
+  if (exchange.memory <= 2 * Exchange::stack_memory) return;  // It is small, and goes with the stream.
+  std::string().swap(exchange.request.body);
+  HttpFields().swap(exchange.request.headers);
+  if (exchange.incoming) exchange.incoming->fail(mt::http::error(400, "the response has ended"));
+  count_memory();
+}
+
+void Http2Stream::start() noexcept {
+  if (!std::exchange(has_started_, true)) connection_.offer(exchange);
+}
+
+void Http2Stream::end_unstarted() noexcept {
+  has_started_ = true;
+  exchange.state = Exchange::State::finished;
+  connection_.protocol.report(exchange);
+}
+
+void Http2Stream::count_memory() noexcept {
+  const bool is_arriving = is_open() && !has_all_input();
+  const Input body = input();
+  if (grant_ && (!is_arriving || (grant_->has_grant() && body.to_come == 0))) grant_.reset();
+  const std::size_t in =
+      body.held + (is_arriving ? extra_credit() : 0) + (exchange.place == 0 ? exchange.memory : 0);
+  // A whole body is lent, and so is not in the stream's own buffer.
+  const std::size_t out = std::max(output_memory(), unsent() != 0 ? exchange.largest_reply : 0);
+  const std::size_t more_in = in - std::exchange(counted_input_, in);
+  const std::size_t more_out = out - std::exchange(counted_output_, out);
+  connection_.stream_memory.input += more_in;
+  connection_.stream_memory.output += more_out;
+  if (more_out + worth_counting > 2 * worth_counting ||
+      (more_in > 4 * worth_counting && more_in < SIZE_MAX / 2))
+    connection_.count_memory();
+}
+
+void Http2Stream::count_output() {
+  count_memory();
+  connection_.context->memory.enforce();
+}
+
+Result<void> Http2Stream::wait_for_room(Deadline deadline) {
+  while (unsent() >= enough_to_send && is_open()) {
+    if (auto woken = room_.wait("wait for the client to read", deadline); !woken) return woken;
+  }
+  if (!is_open()) return Error(Errc::closed, "reply");
+  return {};
+}
+
+void Http2Stream::on_output() {
+  has_progressed_ = true;
+  if (unsent() <= enough_to_send / 2) room_.notify_all();
+  if (unsent() == 0 && counted_output_ > worth_counting) count_memory();
+}
+
+std::size_t Http2Stream::allow_window(std::size_t wanted) noexcept try {
+  if (!connection_.context->memory.is_tight()) {
+    grant_.reset();
+    return std::min(wanted, connection_.context->config->limits.memory / 64);
+  }
+  if (!grant_) grant_ = std::make_unique<BodyGrant>(*this);
+  wanted = std::min(wanted, window_when_tight);
+  return grant_->allows(wanted) ? wanted : 0;
+} catch (const std::bad_alloc&) {
+  return http2::Window::initial;
+}
+
+void Http2Stream::abort(std::uint32_t code) noexcept {
+  if (!is_open()) return;
+  reset(code);
+  on_close(nullptr);
+}
+
+void Http2Stream::on_close(const Error* /*why*/) noexcept {
+  if (exchange.place == 0 || exchange.state == Exchange::State::finished) return destroy();
+  on_client_gone();
+  count_memory();
+  room_.notify_all();
+  if (exchange.to_cancel != nullptr) cancel_micro_thread(*exchange.to_cancel);
+}
+
+void Http2Stream::check_time(TimePoint time) {
+  count_memory();
+  const bool waits_to_write = unsent() != 0 && !is_patient();
+  const bool waits_to_read =
+      !has_all_input() && input().is_awaited && has_credit() && connection_.has_credit();
+  // A stream that waits for its turn on a busy connection is not stuck.
+  const bool has_progressed =
+      std::exchange(has_progressed_, false) || (waits_to_write && connection_.is_busy());
+  if (has_progressed || (!waits_to_write && !waits_to_read)) waiting_since_ = time;
+  ServeContext& context = *connection_.context;
+  if (waits_to_write && time - waiting_since_ >= context.config->timeouts.write) {
+    context.bad_clients.print("resetting a stream from {}: it has read nothing for timeouts.write",
+                              connection_.client_name());
+    abort(NGHTTP2_CANCEL);
+  } else if (waits_to_read && time - waiting_since_ >= context.config->timeouts.read) {
+    context.bad_clients.print("refusing a request from {}: it has sent nothing for timeouts.read",
+                              connection_.client_name());
+    reject(mt::http::error(408));
+  } else if (exchange.state == Exchange::State::finished && is_patient() &&
+             time >= exchange.deadline.time()) {
+    abort(NGHTTP2_CANCEL);
+  }
+}
+
+Result<void> add_fields(const HttpFields& headers, http2::FieldList& fields) {
+  for (const auto& [name, value] : headers) {
+    if (auto allowed = check_header(name, value); !allowed) return allowed;
+    if (!is_set_by_the_frame(name) && !http2::is_connection_field(name)) fields.add(name, http::trim(value));
+  }
+  return {};
+}
+
+}  // namespace mt::detail::frame
