@@ -7,3 +7,6 @@ function(mt_add_grpc_tests folder)
   target_link_libraries(grpc_${folder}_tests PRIVATE test_protos)
 endfunction()
 
+if(MT_BUILD_EXAMPLES AND MT_TLS AND MT_HTTP_CLIENT AND NOT MT_SANITIZE STREQUAL "thread")
+  add_subdirectory(interop)
+endif()

@@ -11,8 +11,10 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
     libboost-context-dev libfmt-dev libexpected-dev libdw-dev liburing-dev libssl-dev zlib1g-dev liburiparser-dev
     libnghttp2-dev libprotobuf-dev libprotoc-dev protobuf-compiler
     libcli11-dev libtomlplusplus-dev libspdlog-dev nlohmann-json3-dev)
-  test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libhiredis-dev libpq-dev libcurl4-openssl-dev python3)
+  test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libhiredis-dev libpq-dev libcurl4-openssl-dev python3
+    grpc-proto)
   test_run_packages=(ccache git mold valgrind dnsmasq-base spin curl wrk gdb chromium
+    nghttp2-client python3-grpcio python3-protobuf
     libcrypt1 liblua5.3-0 libopentracing-c-wrapper0 libpcre2-8-0 openssl zlib1g # For HAProxy and nginx.
     libicu72 liblz4-1 libpam0g libselinux1 libuuid1 libxml2 libzstd1 tzdata)    # For PostgreSQL.
   redis_packages=(libatomic1 libjemalloc2 liblzf1 libssl3 libsystemd0)
@@ -62,6 +64,8 @@ has_equivalent() {
     libnghttp2-dev) has_header nghttp2/nghttp2.h ;;
     libprotobuf-dev) has_header google/protobuf/message.h ;;
     libprotoc-dev) has_header google/protobuf/compiler/plugin.h ;;
+    grpc-proto) [[ -d /usr/share/grpc-proto || -d /usr/local/share/grpc-proto ]] ;;
+    nghttp2-client) has_program h2load ;;
     protobuf-compiler) has_program protoc ;;
     libssl-dev) has_header openssl/ssl.h ;;
     zlib1g-dev) has_header zlib.h ;;
@@ -132,6 +136,26 @@ need_unpacked() {
   )
 } >&2
 
+# Debian has no grpcurl. Unless the machine has it, puts conda-forge's, a static program, into build/servers.
+# Without it the tests that use it are skipped, or fail if CI=true.
+want_grpcurl() {
+  local folder=$project_root/build/servers/usr/bin
+  if has_program grpcurl || [[ -x $folder/grpcurl ]]; then return 0; fi
+  if ! has_program micromamba; then
+    echo "There is no grpcurl, and no micromamba to get it from conda-forge."
+    return 0
+  fi
+
+  echo "Getting grpcurl from conda-forge into $folder"
+  (
+    root=$(mktemp --directory) || exit
+    trap 'rm -rf "$root"' EXIT
+    micromamba create --yes --quiet --root-prefix "$root" --prefix "$root/grpcurl" \
+      --override-channels --channel conda-forge grpcurl &&
+      install -D "$root/grpcurl/bin/grpcurl" "$folder/grpcurl"
+  ) || echo "Going on without grpcurl."
+} >&2
+
 need_redis() {
   need_packages "${redis_packages[@]}"
   need_unpacked redis-server redis-server redis-tools
@@ -145,4 +169,6 @@ need_servers() {
   need_unpacked tinyproxy tinyproxy-bin
   need_unpacked promtool prometheus
   need_unpacked initdb postgresql-15
+  need_unpacked etcd etcd-server
+  want_grpcurl
 }
