@@ -38,6 +38,11 @@ if(TARGET storefront)
                              STOREFRONT_CONFIG="${PROJECT_SOURCE_DIR}/examples/storefront.toml")
   add_dependencies(operations_tests storefront)
 endif()
+if(TARGET standard_protos AND MT_HTTP_CLIENT)
+  target_sources(operations_tests PRIVATE grpc/examples_test.cpp)
+  target_link_libraries(operations_tests PRIVATE example_protos standard_protos)
+  add_dependencies(operations_tests chat_client chat_server gateway greeter)
+endif()
 
 gtest_discover_tests(operations_tests TEST_PREFIX operations. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)

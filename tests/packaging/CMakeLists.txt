@@ -27,6 +27,9 @@ if(MT_INSTALL AND BUILD_SHARED_LIBS)
   if(MT_BUILD_SYNC_FRAME)
     add_packaging_test(mistakes_are_named mistakes.sh ARGS shared PROPERTIES FIXTURES_REQUIRED shared)
   endif()
+  if(MT_GRPC)
+    add_packaging_test(proto_library proto_library.sh ARGS shared PROPERTIES FIXTURES_REQUIRED shared)
+  endif()
 endif()
 
 add_packaging_test(static.install_without_tests install_static.sh PROPERTIES FIXTURES_SETUP static)
@@ -40,6 +43,15 @@ set_tests_properties(packaging.static.pkg_config PROPERTIES DEPENDS packaging.sh
 set_tests_properties(packaging.fetch_content_without_liburing PROPERTIES
                      DEPENDS "packaging.static.install_without_tests;packaging.shared.find_package")
 
+if(MT_GRPC AND MT_BUILD_SYNC_FRAME)  # For tools/lint, which reads consumer/rpc.cpp.
+  mt_add_proto_library(consumer_protos PROTOS consumer/protos/clock.proto)
+  add_library(consumer_rpc OBJECT consumer/rpc.cpp)
+  target_link_libraries(consumer_rpc PRIVATE consumer_protos)
+  mt_own_target(consumer_rpc)
+  set_target_properties(consumer_protos consumer_rpc PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 if(MT_BUILD_SYNC_FRAME)
   add_packaging_test(build_without_tls build_without_tls.sh PROPERTIES DEPENDS packaging.static.install_without_tests)
+  add_packaging_test(build_without_grpc build_without_grpc.sh PROPERTIES DEPENDS packaging.static.install_without_tests)
 endif()

@@ -93,6 +93,15 @@ check_server() {
   [[ $linked == "$1" ]] || fail "the server uses a $linked libmt-sync-frame, not a $1 one"
 }
 
+# has_grpc INSTALLATION
+has_grpc() { [[ -n $(installed "$1" 'libmt-grpc-server.*') ]]; }
+
+# check_grpc: runs ./rpc, and checks that ./server, which has no gRPC, gets no protobuf.
+check_grpc() {
+  [[ $(./rpc) == 'hello over gRPC' ]] || fail "the gRPC program gave the wrong output"
+  [[ $(ldd server) != *libprotobuf* ]] || fail "the server frame brings in protobuf"
+}
+
 # build_consumer [CMAKE_OPTION...]: builds the project in consumer/, and checks the flags that reach it.
 build_consumer() {
   local command

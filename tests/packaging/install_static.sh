@@ -13,6 +13,10 @@ for example in aggregator classic_tasks echo_server mt-demo redis_and_dns; do
 done
 [[ ! -e tests ]] || fail "the tests were configured"
 
+if [[ -x bin/protoc-gen-mt ]]; then
+  [[ -x bin/greeter && -x bin/gateway && -x bin/chat_server ]] || fail "the gRPC examples were not built"
+fi
+
 install_here .
 [[ -n $(installed static libmt.a) ]] || fail "libmt.a was not installed"
 has_server_frame static || fail "libmt-sync-frame.a was not installed"

@@ -12,14 +12,15 @@ read -a cflags <<<"$(pkg-config --cflags mt)" && read -a libs <<<"$(pkg-config -
 
 if [[ $1 == static ]]; then export DONORS=$WORK_DIR/shared_pkg_config; fi
 
+more_objects=()
 # build_program NAME PACKAGE...
 build_program() {
   local name=$1 compile link
   shift
   # shellcheck disable=SC2162
   read -a compile <<<"$(pkg-config --cflags "$@")" && read -a link <<<"$(pkg-config --libs "$@")"
-  "$reuse_object" "$CXX" -std=c++20 "${compile[@]}" -o "$name.o" -c "$SOURCE_DIR/tests/packaging/consumer/$name.cpp"
-  "$CXX" "$name.o" "${link[@]}" -o "$name"
+  "$reuse_object" "$CXX" -std=c++20 "${compile[@]}" -I. -o "$name.o" -c "$SOURCE_DIR/tests/packaging/consumer/$name.cpp"
+  "$CXX" "$name.o" "${more_objects[@]}" "${link[@]}" -o "$name"
 }
 
 build_program modern mt
@@ -51,4 +52,14 @@ fi
 if has_tls "$1"; then
   build_program secure mt-tls
   check_tls
+fi
+
+if has_grpc "$1"; then
+  # shellcheck disable=SC2162
+  read plugin <<<"$(pkg-config --variable=plugin mt-grpc)" && read -a flags <<<"$(pkg-config --cflags mt-grpc)"
+  protoc --plugin="$plugin" --cpp_out=. --mt_out=. -I"$SOURCE_DIR/tests/packaging/consumer/protos" clock.proto
+  "$reuse_object" "$CXX" -std=c++20 "${flags[@]}" -o clock.o -c clock.pb.cc
+  more_objects=(clock.o)
+  build_program rpc mt-grpc-server
+  check_grpc
 fi

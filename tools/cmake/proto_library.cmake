@@ -1,4 +1,5 @@
 # Users get this file too, with run_protoc.cmake beside it.
+cmake_policy(VERSION 3.12...3.25)
 
 # mt_add_proto_library(NAME PROTOS a.proto... [IMPORT_DIRS folder...] [DEPENDS other_proto_library...])
 #
@@ -8,6 +9,8 @@ function(mt_add_proto_library name)
   if(NOT TARGET MicroThread::grpc)
     message(FATAL_ERROR "mt_add_proto_library(${name}): MicroThread was built without gRPC, which needs "
                         "nghttp2, protobuf, libprotoc and protoc")
+  elseif(NOT TARGET MicroThread::protobuf)
+    message(FATAL_ERROR "mt_add_proto_library(${name}): protobuf 3.21 or pkg-config was not found")
   endif()
   add_library(${name} STATIC)
   _mt_compile_protos(${name} PUBLIC ${ARGN})
@@ -25,7 +28,11 @@ function(_mt_compile_protos name scope)
     message(FATAL_ERROR "usage: mt_add_proto_library(${name} PROTOS a.proto... [IMPORT_DIRS folder...] "
                         "[DEPENDS target...])")
   endif()
-  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}_generated)
+  get_target_property(protoc MicroThread::protobuf MT_PROTOC)
+  if(NOT protoc)
+    message(FATAL_ERROR "mt_add_proto_library(${name}): protoc was not found")
+  endif()
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/generated/${name})
   file(MAKE_DIRECTORY ${output})
   target_include_directories(${name} SYSTEM ${scope} $<BUILD_INTERFACE:${output}>)
 
@@ -58,10 +65,11 @@ function(_mt_compile_protos name scope)
     set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_protoc.cmake)
     add_custom_command(
       OUTPUT ${stem}.mt.h ${stem}.pb.h ${stem}.pb.cc
-      COMMAND ${CMAKE_COMMAND} -Dprotoc=$<TARGET_FILE:protobuf::protoc>
+      COMMAND ${CMAKE_COMMAND} -Dprotoc=${protoc}
               -Dplugin=$<TARGET_FILE:MicroThread::protoc-gen-mt> -Dproto=${proto} -Doutput=${output} -Dstem=${stem}
-              "-Droots=$<TARGET_PROPERTY:${name},MT_PROTO_ROOTS>" -P ${script}
-      DEPENDS ${proto} ${script} MicroThread::protoc-gen-mt protobuf::protoc
+              "-Droots=$<TARGET_PROPERTY:${name},MT_PROTO_ROOTS>"
+              "-Dwell_known=$<TARGET_PROPERTY:MicroThread::protobuf,INTERFACE_INCLUDE_DIRECTORIES>" -P ${script}
+      DEPENDS ${proto} ${script} MicroThread::protoc-gen-mt ${protoc}
       DEPFILE ${stem}.d
       COMMENT "Generating C++ from ${proto}"
       VERBATIM)

@@ -1,6 +1,8 @@
-# The build step of mt_add_proto_library, for one file. It sets protoc, plugin, proto, roots, output and stem.
+# The build step of mt_add_proto_library, for one file. It sets protoc, plugin, proto, roots, well_known, output
+# and stem.
 cmake_minimum_required(VERSION 3.20)
 
+list(APPEND roots ${well_known})
 list(TRANSFORM roots PREPEND --proto_path=)
 get_filename_component(folder ${stem} DIRECTORY)
 file(MAKE_DIRECTORY ${folder})

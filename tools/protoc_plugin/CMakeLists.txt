@@ -7,5 +7,5 @@ block(SCOPE_FOR VARIABLES)
   mt_own_target(protoc-gen-mt)
 endblock()
 target_compile_options(protoc-gen-mt PRIVATE -O0)  # It runs for milliseconds, and much waits for its build.
-target_link_libraries(protoc-gen-mt PRIVATE protobuf::libprotoc protobuf::libprotobuf $<BUILD_INTERFACE:fmt::fmt>)
+target_link_libraries(protoc-gen-mt PRIVATE ${MT_LIBPROTOC} MicroThread::protobuf fmt::fmt)
 mt_compile_by_folder(protoc-gen-mt ${CMAKE_CURRENT_SOURCE_DIR})

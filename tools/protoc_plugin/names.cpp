@@ -7,6 +7,7 @@
 #include <cctype>
 #include <map>
 #include <set>
+#include <sstream>
 
 namespace mt::protoc {
 namespace {
@@ -23,10 +24,30 @@ constexpr std::string_view macros = " EOF NULL assert errno linux offsetof stder
 /// `App::client` and users need these of a client's base class.
 constexpr std::string_view channel_members = " Channel Options configure stats ";
 
+bool is_in(std::string_view list, const std::string& word) {
+  return list.find(fmt::format(" {} ", word)) != std::string_view::npos;
+}
+
 bool is_reserved(const std::string& name) {
-  const std::string word = fmt::format(" {} ", name);
-  const auto is_in = [&](std::string_view list) { return list.find(word) != std::string_view::npos; };
-  return is_in(keywords) || is_in(macros) || is_in(channel_members);
+  return is_in(keywords, name) || is_in(macros, name) || is_in(channel_members, name);
+}
+
+std::vector<std::string> package_parts(const pb::FileDescriptor& file) {
+  std::vector<std::string> parts;
+  std::istringstream package(std::string(file.package()));
+  for (std::string part; std::getline(package, part, '.');) parts.push_back(part);
+  return parts;
+}
+
+/// protoc 3 writes code for these packages that does not compile, and the compiler's errors hide the cause.
+std::string find_bad_package(const pb::FileDescriptor& file) {
+  if constexpr (GOOGLE_PROTOBUF_VERSION >= 4'000'000) return {};
+  for (const std::string& part : package_parts(file)) {
+    if (is_in(keywords, part) || (part == "std" && file.message_type_count() > 0))
+      return fmt::format("protoc's C++ cannot have `{}` in a namespace: rename package {}", part,
+                         file.package());
+  }
+  return {};
 }
 
 /// Notes what has each name in the namespace of `package`, from `file` and all that it imports.
@@ -62,13 +83,9 @@ void collect_names(const pb::FileDescriptor& file, const std::string& package,
 std::string stem_of(const pb::FileDescriptor& file) { return pb::compiler::cpp::StripProto(file.name()); }
 
 std::string namespace_of(const pb::FileDescriptor& file) {
-  const std::string package(file.package());
   std::string name;
-  for (std::size_t begin = 0; begin < package.size();) {
-    const std::size_t end = std::min(package.find('.', begin), package.size());
-    name += (begin == 0 ? "" : "::") + package.substr(begin, end - begin);
-    begin = end + 1;
-  }
+  for (const std::string& part : package_parts(file))
+    name += fmt::format("{}{}{}", name.empty() ? "" : "::", part, is_in(keywords, part) ? "_" : "");
   return name;
 }
 
@@ -122,7 +139,7 @@ std::string find_clash(const pb::FileDescriptor& file) {
                          std::next(first)->second, name);
     }
   }
-  return {};
+  return find_bad_package(file);
 }
 
 }  // namespace mt::protoc

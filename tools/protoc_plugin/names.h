@@ -25,7 +25,8 @@ namespace pb = google::protobuf;
 /// One for each method, the same in both classes. A name that C++ or the classes have taken gets a `_`.
 [[nodiscard]] std::vector<std::string> functions_of(const pb::ServiceDescriptor& service);
 
-/// Says which generated class would have the name of something else; empty if none would.
+/// Says which name would break the C++, such as a message's that a generated class has too; empty if none
+/// would.
 [[nodiscard]] std::string find_clash(const pb::FileDescriptor& file);
 
 }  // namespace mt::protoc

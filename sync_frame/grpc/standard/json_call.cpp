@@ -6,6 +6,7 @@
 #include <google/protobuf/util/json_util.h>
 #include <micro_thread/http/detail/json_limits.h>
 #include <micro_thread/http/detail/text.h>
+#include <sync_frame/internal/worker/worker.h>
 
 #include <nlohmann/json.hpp>
 
@@ -62,10 +63,13 @@ Result<void> JsonCall::read(grpc::Message& into) {
 }
 
 Result<void> JsonCall::reply(const grpc::Message& message) {
-  if (auto fits = grpc::OutgoingMessage().prepare(message, max_send_, false); !fits) return fits;
-  if (json_util::MessageToJsonString(static_cast<const google::protobuf::Message&>(message), &reply_).ok())
-    return {};
-  return mt::grpc::error(grpc::Code::internal, "the reply cannot be written as JSON");
+  Result<void> done = grpc::OutgoingMessage().prepare(message, max_send_, false);
+  if (done &&
+      !json_util::MessageToJsonString(static_cast<const google::protobuf::Message&>(message), &reply_).ok())
+    done = grpc::status_error(grpc::Code::internal, "send a message")
+               .with_reason("it cannot be written as JSON");
+  if (!done) Worker::current().context().failures.print("{} cannot reply: {}", method(), done.error());
+  return done;
 }
 
 HttpResponse JsonCall::success() { return respond(200, std::move(reply_)); }
