@@ -93,8 +93,10 @@ TEST_F(AStockClient, CancelsThousandsOfCallsWhileItsOthersSurviveAndHandlersStay
 TEST_F(AStockClient, LosesNoCallWhenConnectionsReachTheirMaximumAge) {
   mt::run([] {
     const OurServer server({"--http2.max-age", "50ms"});
-    for (const Security security : {Security::plaintext, Security::tls})
-      EXPECT_EQ(shared<StockClient>().start(server.target(security), "calls_over_ten_connections"), "ok");
+    const std::array targets{server.target(), server.target(Security::tls)};
+    auto& stock = shared<StockClient>();
+    for (const Target& target : targets) EXPECT_EQ(stock.start(target, "calls_over_ten_connections"), "ok");
+    for (const Target& target : targets) EXPECT_EQ(stock.resume(target, "finish"), "ok");
   });
 }
 

@@ -151,6 +151,7 @@ def keeps_calling(target: Target) -> Steps:
             load.run_until(lambda: server in load.servers)
 
 
-def calls_over_ten_connections(target: Target) -> None:
+def calls_over_ten_connections(target: Target) -> Steps:
     with _Load(target) as load:
+        yield
         load.run_until(lambda: len(load.connections) >= 10)
