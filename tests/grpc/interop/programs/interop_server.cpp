@@ -156,6 +156,8 @@ int main(int argc, char** argv) {
                    {.listener = listener});
     if (listener != "main") app.set_default("listeners." + listener, "127.0.0.1:0");
   }
-  app.set_default("timeouts.request", "60s");  // The tests may run on a loaded machine.
+  // The tests may run on a loaded machine.
+  app.set_default("timeouts.request", "60s");
+  app.set_default("timeouts.queue", "30s");
   return app.run();
 }
