@@ -44,7 +44,7 @@ target_compile_definitions(grpc_interop_tests PRIVATE
   INTEROP_SERVER="$<TARGET_FILE:interop_server>"
   MT_LOAD="$<TARGET_FILE:mt-load>"
   STOCK_DIR="${stock}")
-add_dependencies(grpc_interop_tests interop_server gateway greeter)
+add_dependencies(grpc_interop_tests interop_server chat_client chat_server gateway greeter)
 
 # The cases of a suite share their servers and their Python, so CTest runs all those of a route as one test.
 foreach(suite OurClientCase StockClientCase)

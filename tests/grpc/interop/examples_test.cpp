@@ -91,7 +91,8 @@ TEST_F(GrpcExample, TheGatewayAnswersWhileTheGreeterDoes) {
   mt::run([] {
     Greeter greeter;
     Deployment gateway;
-    gateway.start(EXAMPLES_DIR "/gateway", {"--backends.greeter.addresses", greeter.address().to_string()});
+    gateway.start(EXAMPLES_DIR "/gateway", {"--backends.greeter.addresses", greeter.address().to_string(),
+                                            "--timeouts.request", "30s"});
     const Command get{"--write-out", " %{http_code}", Target{gateway.address()}.url("/hello")};
     EXPECT_EQ(curl(get),
               "Hello Ada\nHello Alan\nHello Barbara\nHello Dennis\nHello Edsger\nHello Grace\nHello Ken\n"
@@ -99,6 +100,35 @@ TEST_F(GrpcExample, TheGatewayAnswersWhileTheGreeterDoes) {
     greeter.signal(SIGTERM);
     EXPECT_EQ(greeter.exit_code(), 0);
     EXPECT_THAT(curl(get), testing::ContainsRegex(" 50[0-4]$"));
+  });
+}
+
+TEST(ChatExample, EveryoneInTheRoomGetsEachLineUntilTheyOrTheServerLeave) {
+  mt::run([] {
+    Deployment server;
+    server.start(EXAMPLES_DIR "/chat_server");
+    const auto shows = [](InteractiveProcess& member, std::string_view lines) {
+      return eventually([&] { return member->output() == lines; });
+    };
+    InteractiveProcess ada({EXAMPLES_DIR "/chat_client", server.address().to_string(), "Ada"});
+    ASSERT_TRUE(ada.type("anyone?\n"));
+    ASSERT_TRUE(shows(ada, "Ada: anyone?\n")) << ada->output();
+    InteractiveProcess ken({EXAMPLES_DIR "/chat_client", server.address().to_string(), "Ken"});
+    ASSERT_TRUE(ken.type("here\n"));
+    ASSERT_TRUE(shows(ada, "Ada: anyone?\nKen: here\n")) << ada->output();
+    ASSERT_TRUE(ada.type("good\n"));
+    ASSERT_TRUE(shows(ken, "Ken: here\nAda: good\n")) << ken->output();
+
+    ASSERT_TRUE(ken.type("bye\n"));
+    ken.end_input();
+    ASSERT_TRUE(eventually([&] { return !ken->running(); }));
+    EXPECT_EQ(ken->wait(), 0);
+    EXPECT_EQ(ken->output(), "Ken: here\nAda: good\nKen: bye\n");
+    EXPECT_TRUE(shows(ada, "Ada: anyone?\nKen: here\nAda: good\nKen: bye\n")) << ada->output();
+
+    server.signal(SIGKILL);
+    ASSERT_TRUE(eventually([&] { return !ada->running(); })) << "it still waits for its input";
+    EXPECT_EQ(ada->wait(), 1) << ada->output();
   });
 }
 

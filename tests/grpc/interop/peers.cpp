@@ -97,15 +97,20 @@ mt::Endpoint StockServer::address(std::string_view listener) const {
   throw std::invalid_argument(fmt::format("the stock server has no listener {}", listener));
 }
 
-StockClient::StockClient() {
+InteractiveProcess::InteractiveProcess(Command command) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw std::system_error(errno, std::system_category(), "socketpair");
   const mt::UniqueFd far_end(ends[0]);
   input_.reset(ends[1]);
-  process_.emplace(python("client.py", shared<Certificates>().client),
-                   [&] { return ::dup2(far_end.get(), STDIN_FILENO) >= 0; });
+  process_.emplace(std::move(command), [&] { return ::dup2(far_end.get(), STDIN_FILENO) >= 0; });
 }
+
+bool InteractiveProcess::type(std::string_view text) const {
+  return ::send(input_.get(), text.data(), text.size(), MSG_NOSIGNAL) == std::ssize(text);
+}
+
+StockClient::StockClient() : process_(python("client.py", shared<Certificates>().client)) {}
 
 std::string StockClient::start(const Target& target, std::string_view test) {
   return step("start", target, test);
@@ -117,8 +122,7 @@ std::string StockClient::resume(const Target& target, std::string_view word) {
 
 std::string StockClient::step(std::string_view verb, const Target& target, std::string_view word) {
   const std::size_t earlier = process_->output().size();
-  const std::string line = fmt::format("{} {} {}\n", verb, target.text(), word);
-  if (::send(input_.get(), line.data(), line.size(), MSG_NOSIGNAL) != std::ssize(line))
+  if (!process_.type(fmt::format("{} {} {}\n", verb, target.text(), word)))
     return "it has ended: " + process_->output();
   std::string answer;
   const auto has = [&](std::string_view text) { return answer.find(text) != std::string::npos; };

@@ -72,6 +72,20 @@ class StockServer {
   ChildProcess process_;
 };
 
+/// A program whose standard input the test writes.
+class InteractiveProcess {
+ public:
+  explicit InteractiveProcess(Command command);
+  /// False if it has ended.
+  [[nodiscard]] bool type(std::string_view text) const;
+  void end_input() { input_.reset(); }
+  ChildProcess* operator->() { return &*process_; }
+
+ private:
+  mt::UniqueFd input_;
+  std::optional<ChildProcess> process_;
+};
+
 /// stock/client.py. Each step gives "ok", or what went wrong.
 class StockClient {
  public:
@@ -83,8 +97,7 @@ class StockClient {
  private:
   std::string step(std::string_view verb, const Target& target, std::string_view word);
 
-  mt::UniqueFd input_;
-  std::optional<ChildProcess> process_;
+  InteractiveProcess process_;
 };
 
 /// As `need_program`, for a Python that has grpcio.
