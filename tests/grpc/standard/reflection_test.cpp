@@ -20,9 +20,10 @@ class Mirror {
  public:
   using Call = mt::grpc::ClientReaderWriter<Question, Answer>;
 
-  explicit Mirror(const Server& server, const mt::detail::grpc::Method& method = v1)
-      : call(mt::detail::grpc::Calls::stream<Call>(client_of<mt::grpc::Channel>(server), method, nullptr, {},
-                                                   {})
+  explicit Mirror(const Server& server, const mt::detail::grpc::Method& method = v1,
+                  mt::Deadline deadline = {})
+      : call(mt::detail::grpc::Calls::stream<Call>(client_of<mt::grpc::Channel>(server), method, nullptr,
+                                                   deadline, {})
                  .value()) {}
 
   Answer ask(const Question& question) {
@@ -155,6 +156,15 @@ HTTP_TEST(Reflection, ShowsTheUsersOwnHealthOnce) {
   Mirror mirror(server);
   EXPECT_EQ(std::ranges::count(mirror.services(), "grpc.health.v1.Health"), 1);
   EXPECT_TRUE(file_in(mirror.symbol("grpc.health.v1.Health")).options().has_go_package());
+}
+
+HTTP_TEST(Reflection, AStreamThatReachesItsDeadlineIsNoFailure) {
+  const Server server = shop();
+  Mirror mirror(server, v1, 1s);
+  EXPECT_FALSE(mirror.services().empty());
+  take(2s);
+  EXPECT_EQ(server.app().stats().front().in_flight, 0);
+  EXPECT_EQ(server.app().stats().front().failed, 0);
 }
 
 HTTP_TEST(Reflection, AnOpenStreamDoesNotHoldUpAStop) {
