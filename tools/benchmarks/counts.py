@@ -77,7 +77,7 @@ GROWTHS = {
     "grpc_server": Growth(256, 50, warms_up=False, peers=("floor",)),
     "grpc_call": Growth(256, 50, peers=("floor",)),
     "grpc_stream": Growth(1, 50_000, peers=("floor",)),
-    "grpc_stream_large": Growth(1, 50, peers=("floor",)),
+    "grpc_stream_large": Growth(1, 20, widens=False, peers=("floor",)),
     "gateway": Growth(32, 50, warms_up=False, peers=("floor",)),
 }
 
