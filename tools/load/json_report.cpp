@@ -34,6 +34,7 @@ std::string json_summary(const Tally& tally) {
     json[name] = tally.count(outcome);
     if (!tally.cause(outcome).empty()) causes[name] = tally.cause(outcome);
   }
+  for (const auto& [name, calls] : tally.statuses) json["status_codes"][std::string(name)] = calls;
   json["stray_replies"] = tally.stray_replies;
   json["connects"] = tally.connects;
   json["failed_connects"] = tally.failed_connects;

@@ -1,6 +1,7 @@
 // mt-load, a load generator. docs/load.md is its manual.
 
 #include <load/flags.h>
+#include <load/grpc.h>
 #include <load/report.h>
 #include <load/run.h>
 #include <micro_thread/micro_thread.h>
@@ -52,6 +53,7 @@ int execute(Command& command) {
       plan.protocol == Protocol::udp && ipv4 != plan.addresses.end()) {
     std::rotate(plan.addresses.begin(), ipv4, ipv4 + 1);
   }
+  if (plan.protocol == Protocol::grpc) prepare_grpc(plan);
 
   const int signals = catch_stop_signals();
   mt::Event stop;
@@ -77,6 +79,9 @@ int main(int argc, char** argv) try {
   auto& command = std::get<load::Command>(parsed);
   load::raise_descriptor_limit(command.plan);
   return mt::run([&] { return load::execute(command); });
+} catch (const std::invalid_argument& error) {
+  fmt::print(stderr, "mt-load: {}\n", error.what());
+  return load::bad_flags_status;
 } catch (const std::exception& error) {
   fmt::print(stderr, "mt-load: {}\n", error.what());
   return 1;

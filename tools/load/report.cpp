@@ -43,6 +43,8 @@ std::string text_summary(const Tally& tally) {
     text += fmt::format("  {:<17}{:>12}", name_of(outcome), tally.count(outcome));
     text += tally.cause(outcome).empty() ? "\n" : fmt::format("  first: {}\n", tally.cause(outcome));
   }
+  if (!tally.statuses.empty()) text += "status codes:\n";
+  for (const auto& [name, calls] : tally.statuses) text += fmt::format("  {:<20}{:>9}\n", name, calls);
   if (tally.stray_replies != 0) text += fmt::format("replies to no request: {}\n", tally.stray_replies);
   text += fmt::format("connections: {} opened, {} attempts failed\n", tally.connects, tally.failed_connects);
   text += fmt::format("throughput: {:.1f} ok/s\n", tally.ok_per_second());

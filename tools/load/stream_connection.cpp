@@ -6,9 +6,6 @@
 namespace load {
 namespace {
 
-// A short --timeout is meant for requests: thousands of connects at once take longer.
-constexpr mt::Duration shortest_connect_timeout = std::chrono::seconds(2);
-
 /// Replies are judged and the next requests written in the scheduler's loop, so a request costs no switch
 /// and no timer. The micro-thread only connects, watches for a stall, and closes.
 class StreamConnection final : public Connection, mt::BufferedStream::Observer {
@@ -17,8 +14,7 @@ class StreamConnection final : public Connection, mt::BufferedStream::Observer {
 
  private:
   mt::Result<void> open(const mt::Endpoint& address) override {
-    mt::Result<mt::Stream> connected =
-        mt::connect(address, std::max(plan().timeout, shortest_connect_timeout));
+    mt::Result<mt::Stream> connected = mt::connect(address, plan().connect_timeout());
     if (!connected) return connected.error();
     mt::Result<mt::BufferedStream> opened = mt::BufferedStream::open(std::move(*connected), *this);
     if (!opened) return opened.error();

@@ -22,6 +22,7 @@ void Tally::merge(const Tally& other) {
   connects += other.connects;
   failed_connects += other.failed_connects;
   stray_replies += other.stray_replies;
+  for (const auto& [name, calls] : other.statuses) statuses[name] += calls;
   interrupted = interrupted || other.interrupted;
 }
 

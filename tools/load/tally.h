@@ -3,6 +3,7 @@
 #include <micro_thread/base/histogram.h>
 
 #include <array>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -40,6 +41,8 @@ class Tally {
   std::uint64_t failed_connects = 0;
   /// Replies that belong to no request.
   std::uint64_t stray_replies = 0;
+  /// gRPC calls, by the constant name of their status code.
+  std::map<std::string_view, std::uint64_t> statuses;
   bool interrupted = false;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <load/connection.h>
 #include <load/fine_timer.h>
+#include <load/grpc.h>
 #include <micro_thread/sync/task_set.h>
 
 namespace load {
@@ -16,6 +17,14 @@ constexpr mt::Duration shortest_pause = 50us;
 constexpr mt::Duration publish_period = 50ms;
 // How long a stop waits for the requests that are under way.
 constexpr mt::Duration stop_grace = 1s;
+
+std::unique_ptr<Connection> make_connection(Dispatcher& dispatcher) {
+  switch (dispatcher.plan().protocol) {
+    case Protocol::udp: return make_datagram_connection(dispatcher);
+    case Protocol::grpc: return make_grpc_connection(dispatcher);
+    default: return make_stream_connection(dispatcher);
+  }
+}
 
 void pace(Dispatcher& dispatcher, const mt::Event& stop, Progress publish) {
   const FineTimer timer;
@@ -51,13 +60,12 @@ void pace(Dispatcher& dispatcher, const mt::Event& stop, Progress publish) {
 
 Tally run_worker(const Plan& plan, std::size_t thread, const mt::Event& stop, Progress publish) {
   const Plan share = plan.share(thread);
-  const auto make = plan.protocol == Protocol::udp ? make_datagram_connection : make_stream_connection;
   Dispatcher dispatcher(share, thread);
   std::vector<std::unique_ptr<Connection>> connections;
   mt::Semaphore tried(0);
   mt::TaskSet tasks;
   while (connections.size() < share.connections) {
-    Connection& connection = *connections.emplace_back(make(dispatcher));
+    Connection& connection = *connections.emplace_back(make_connection(dispatcher));
     tasks.spawn([&connection, &tried] { connection.run(tried); }, {.name = "connection"}).value();
   }
   // The clock starts after this, so that connecting is not counted as latency.
