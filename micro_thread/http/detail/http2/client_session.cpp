@@ -82,7 +82,7 @@ Result<void> ClientSession::run(FunctionRef<void()> on_change) {
     go_away();
     flush();
     // For the GOAWAY to leave. It is a courtesy, so nothing waits for a socket that is full.
-    if (socket().unsent() != 0) (void)sleep(1ms);
+    if (socket().unsent() != 0) (void)sleep(1us);
   }
   close(served ? Error(Errc::closed, "call") : served.error());
   return served;
@@ -191,6 +191,7 @@ void ClientSession::on_abandoned(const Stream& stream) noexcept {
 void ClientSession::on_goaway(std::uint32_t code, std::string_view debug_text) {
   is_retired_ = true;
   if (code == NGHTTP2_ENHANCE_YOUR_CALM && debug_text == "too_many_pings") was_told_too_many_pings_ = true;
+  if (code == NGHTTP2_HTTP_1_1_REQUIRED) was_told_to_use_http1_ = true;
 }
 
 }  // namespace mt::detail::http2

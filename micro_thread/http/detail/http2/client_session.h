@@ -58,6 +58,7 @@ class ClientSession final : public Session {
   void reconfigure(const Options& options) noexcept;
 
   [[nodiscard]] bool was_told_too_many_pings() const noexcept { return was_told_too_many_pings_; }
+  [[nodiscard]] bool was_told_to_use_http1() const noexcept { return was_told_to_use_http1_; }
 
  private:
   void on_attention() noexcept override;
@@ -79,6 +80,7 @@ class ClientSession final : public Session {
   bool is_receiving_ = false;
   bool is_retired_ = false;
   bool was_told_too_many_pings_ = false;
+  bool was_told_to_use_http1_ = false;
   bool was_abandoned_in_silence_ = false;
   unsigned pings_in_silence_ = 0;
   TimePoint unheard_since_ = TimePoint::max();  // When the first stream began that has heard nothing.
