@@ -5,6 +5,7 @@
 
 #include <micro_thread/client/backend_options.h>
 
+#include <span>
 #include <variant>
 
 namespace mt::detail {
@@ -21,9 +22,11 @@ struct OptionKey {
   };
 
   const char* name;
-  std::variant<bool*, std::size_t*, Duration*, std::string*, Pairs*> option;
+  std::variant<bool*, std::size_t*, Duration*, std::string*, Pairs*, std::uint8_t*> option;
   const char* help;
   Kind kind = Kind::plain;
+  /// For a `std::uint8_t`, which is an enum's: the names of its values, in order.
+  std::span<const char* const> choices{};
 };
 
 /// Pointers into one client's options.

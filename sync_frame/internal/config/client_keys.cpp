@@ -50,13 +50,15 @@ void describe_option(const T& option, Key& key) {
     for (const auto& [name, value] : option) texts.push_back(fmt::format("{}: {}", name, value));
     key.find_flaw = find_flaw_in_pairs;
     key.conceal = conceal_value;
+  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
+    key.fallback = std::string(key.choices.at(option));
   } else {
     key.fallback = option;
   }
 }
 
 template <class T>
-void set_option(const SettingValue& value, T& option) {
+void set_option(const SettingValue& value, const OptionKey& key, T& option) {
   if constexpr (std::is_same_v<T, std::size_t>) {
     option = static_cast<std::size_t>(std::get<std::int64_t>(value));
   } else if constexpr (std::is_same_v<T, Duration>) {
@@ -67,6 +69,9 @@ void set_option(const SettingValue& value, T& option) {
       const std::string_view name = http::cut(text, ':');
       option.emplace_back(name, http::trim(text));
     }
+  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
+    option =
+        static_cast<T>(std::ranges::find(key.choices, std::get<std::string>(value)) - key.choices.begin());
   } else {
     option = std::get<T>(value);
   }
@@ -111,6 +116,7 @@ void add_client_keys(Schema& schema, const std::string& name, ClientKind kind, s
             .fallback = {},
             .help = option.help,
             .is_size = option.kind == size};
+    key.choices.assign(option.choices.begin(), option.choices.end());
     std::visit([&](const auto* value) { describe_option(*value, key); }, option.option);
     if (option.kind == secret) key.conceal = conceal_all;
     if (option.kind == url || option.kind == address_url) key.conceal = conceal_user;
@@ -124,7 +130,7 @@ std::any client_options(const Config& config, const std::string& name, ClientKin
   const OptionKeys keys = kind.keys(defaults);
   *keys.policy = backend_options(config, name, *keys.policy);
   for (const OptionKey& option : keys.own)
-    std::visit([&](auto* value) { set_option(config.at(client_key_path(name, option)), *value); },
+    std::visit([&](auto* value) { set_option(config.at(client_key_path(name, option)), option, *value); },
                option.option);
   return defaults;
 }
