@@ -12,6 +12,14 @@ class ClientState;
 
 namespace mt::http {
 
+/// When a client speaks HTTP/2 and not HTTP/1.1.
+enum class Http2 : std::uint8_t {
+  when_offered,     ///< To an https server that agrees to it in the handshake.
+  prior_knowledge,  ///< Also to every http server, unless a proxy is in between. One that cannot fails the
+                    ///< call.
+  never,
+};
+
 struct ClientOptions {
   /// The base URL, such as `https://api.example.com/v2`. Calls give paths, which are added to it. Without
   /// this and `backend.addresses`, they give whole URLs.
@@ -33,9 +41,10 @@ struct ClientOptions {
   Duration idle_timeout = std::chrono::seconds(50);
   /// Idle connections to all hosts together, and never more than half of `ulimit -n`.
   std::size_t max_idle = 4096;
+  Http2 http2 = Http2::when_offered;
   /// The call policy and TLS. The replicas are `addresses` if it has any, and else those of the URL's host.
-  /// An HTTP/1.1 connection carries one request at a time, so `max_in_flight` bounds the connections to one
-  /// replica or host. So does `connections`, if it is more than 1.
+  /// `max_in_flight` bounds the requests to one replica or host, and so the connections. `connections` bounds
+  /// those too, if it is more than 1.
   BackendOptions backend{};
 };
 

@@ -27,13 +27,13 @@ struct Request {
   /// Escaped, and added to the URL's query.
   HttpFields query{};
   /// They replace the client's of the same names. Content-Length and Transfer-Encoding are ignored, and of
-  /// Connection only `close` is heeded.
+  /// Connection only `close` is heeded, by HTTP/1.1.
   HttpFields headers{};
   std::string body{};
   /// If set, it writes the rest of the body after `body`. It runs at most once, in a child of the caller, and
   /// is cancelled if the server refuses the request first. If it fails or throws, so does the call.
   std::function<Result<void>(Writer write)> stream{};
-  /// Of the whole body, if `stream` is set. Without it the body is chunked.
+  /// Of the whole body, if `stream` is set. Without it HTTP/1.1 sends it in chunks.
   std::optional<std::uint64_t> length{};
   /// Whether it may be sent twice. Unless this says otherwise, GET, HEAD, OPTIONS and TRACE may.
   std::optional<bool> idempotent{};
@@ -64,7 +64,7 @@ struct Response : ResponseHead {
 };
 
 /// A body that is read piece by piece, as it arrives. Copies share one position. If the last goes before the
-/// end, the connection closes. It may outlive its client, but use and destroy it on that one's scheduler.
+/// end, the transfer is cut off. It may outlive its client, but use and destroy it on that one's scheduler.
 class BodyReader {
  public:
   /// An empty body.

@@ -1,9 +1,12 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 if(NOT MT_TLS)
-  list(FILTER sources EXCLUDE REGEX "/https_test.cpp")
+  list(FILTER sources EXCLUDE REGEX "/https_[a-z0-9_]*.cpp$")
 endif()
 if(NOT MT_BUILD_SYNC_FRAME)
-  list(FILTER sources EXCLUDE REGEX "/app_test.cpp")
+  list(FILTER sources EXCLUDE REGEX "(/|_)app_test.cpp$")
+endif()
+if(NOT MT_HTTP2)
+  list(FILTER sources EXCLUDE REGEX "http2_[a-z_]*.cpp$")
 endif()
 
 mt_add_program(http_client_tests ${sources})
@@ -11,7 +14,10 @@ target_link_libraries(http_client_tests PRIVATE test_support MicroThread::http $
 if(MT_TLS)
   target_link_libraries(http_client_tests PRIVATE test_certificates)
 endif()
+if(MT_HTTP2)
+  target_link_libraries(http_client_tests PRIVATE PkgConfig::MT_NGHTTP2)
+endif()
 mt_build_as_tests(http_client_tests)
 gtest_discover_tests(http_client_tests TEST_PREFIX http_client. DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
-gtest_discover_tests(http_client_tests TEST_PREFIX http_client.plain_calls. TEST_FILTER "Pool.*:Upload.*:Https.*"
+gtest_discover_tests(http_client_tests TEST_PREFIX http_client.plain_calls. TEST_FILTER "Pool.*:Upload.*:Https.*:Http2Pool.*"
                      DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 ENVIRONMENT MT_IO_URING=0)

@@ -18,9 +18,9 @@ void tick(mt::Stream& stream) {
 
 }  // namespace
 
-BOTH_CALLERS(VIRTUAL_TEST, Download, GivesEachPieceAsItComesAndThenKeepsTheConnection) {
+EVERY_WAY(VIRTUAL_TEST, Download, GivesEachPieceAsItComesAndThenKeepsTheConnection) {
   const RawServer server(tick);
-  const Caller caller(has_base_url, server.url());
+  const Caller caller(way, server.url());
   const Stopwatch watch;
   const http::StreamedResponse response = caller.open({.url = "/"}).value();
   EXPECT_EQ(watch.elapsed(), 0s);
@@ -30,17 +30,17 @@ BOTH_CALLERS(VIRTUAL_TEST, Download, GivesEachPieceAsItComesAndThenKeepsTheConne
   EXPECT_EQ(read_all(response.body).value(), "123456789");  // Long past the client's timeout.
   EXPECT_EQ(response.body.read().value(), "");
   EXPECT_OK(caller.open({.url = "/"}));
-  EXPECT_EQ(server.connections, 1);
+  EXPECT_EQ(server.connections, way.is_http2() ? 2 : 1);
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Download, EndsAtItsDeadlineOrAfterASilence) {
+EVERY_WAY(VIRTUAL_TEST, Download, EndsAtItsDeadlineOrAfterASilence) {
   const RawServer server(tick);
   const Stopwatch watch;
-  const http::BodyReader body = Caller(has_base_url, server.url()).open({.url = "/"}, 45s).value().body;
+  const http::BodyReader body = Caller(way, server.url()).open({.url = "/"}, 45s).value().body;
   EXPECT_FAILS(read_all(body), Errc::timed_out);
   EXPECT_FAILS(body.read(1h), Errc::timed_out);
   EXPECT_EQ(watch.elapsed(), 45s);
-  EXPECT_FAILS(Caller(has_base_url, server.url(), {.timeout = 5s}).open({.url = "/"}).value().body.read(),
+  EXPECT_FAILS(Caller(way, server.url(), {.timeout = 5s}).open({.url = "/"}).value().body.read(),
                Errc::timed_out);
   EXPECT_EQ(watch.elapsed(), 50s);
 }

@@ -5,6 +5,8 @@
 #include <micro_thread/http/client.h>
 #include <micro_thread/http/detail/gzip.h>
 
+#include <list>
+
 #include "support/peers.h"
 
 namespace http = mt::http;
@@ -70,10 +72,38 @@ class RawServer {
 
   int connections = 0;
 
+ protected:
+  /// For a derived class whose members the function uses.
+  void stop() { tasks_.cancel_and_join(); }
+
  private:
   std::function<void(mt::Stream&)> serve_;
   mt::Listener listener_;
   mt::TaskSet tasks_;
+};
+
+/// Serves HTTP/2 on `stream`, and sends each request to an HTTP/1.1 `backend` on a connection of its own.
+void pass_http2_on(mt::Stream& stream, const mt::Endpoint& backend);
+
+/// One of the ways in which a client can call a server.
+class Way {
+ public:
+  /// With `front`, the client speaks HTTP/2 to that, in place of the server.
+  explicit Way(bool its_base_url, decltype(&pass_http2_on) front = nullptr)
+      : has_base_url(its_base_url), front_(front) {}
+
+  [[nodiscard]] bool is_http2() const { return front_ != nullptr; }
+  [[nodiscard]] std::string lead_to(const std::string& base) {
+    if (!is_http2()) return base;
+    const mt::Endpoint server = mt::Endpoint::parse(base.substr(base.rfind('/') + 1)).value();
+    return fronts_.emplace_back([this, server](mt::Stream& stream) { front_(stream, server); }).url();
+  }
+
+  bool has_base_url;
+
+ private:
+  decltype(&pass_http2_on) front_;
+  std::list<RawServer> fronts_;
 };
 
 /// A client for `base`: under the call policy, or calling whole URLs. Most rules hold for both.
@@ -81,6 +111,10 @@ class Caller {
  public:
   Caller(bool has_base_url, const std::string& base, http::ClientOptions options = {})
       : prefix_(has_base_url ? "" : base), client_((options.url = has_base_url ? base : "", options)) {}
+  Caller(Way& way, const std::string& base, http::ClientOptions options = {})
+      : Caller(
+            way.has_base_url, way.lead_to(base),
+            (options.http2 = way.is_http2() ? http::Http2::prior_knowledge : http::Http2::never, options)) {}
 
   [[nodiscard]] mt::Result<http::Response> get(std::string_view path, mt::Deadline deadline = {}) const {
     return client_.get(prefix_ + std::string(path), deadline);
@@ -107,3 +141,17 @@ class Caller {
   kind(suite, name##WithABaseUrl) { suite##_##name##_for(true); }   \
   kind(suite, name##WithWholeUrls) { suite##_##name##_for(false); } \
   static void suite##_##name##_for(bool has_base_url)
+
+#ifdef MT_HAVE_HTTP2
+#define OVER_HTTP2(...) __VA_ARGS__
+#else
+#define OVER_HTTP2(...)
+#endif
+
+/// The same in both versions of HTTP, with `way` set.
+#define EVERY_WAY(kind, suite, name)                                                                         \
+  static void suite##_##name##_in(Way&& way);                                                                \
+  OVER_HTTP2(                                                                                                \
+      BOTH_CALLERS(kind, suite, name##OverHttp2) { suite##_##name##_in(Way(has_base_url, pass_http2_on)); }) \
+  BOTH_CALLERS(kind, suite, name) { suite##_##name##_in(Way(has_base_url)); }                                \
+  static void suite##_##name##_in(Way&& way)

@@ -39,9 +39,9 @@ BOTH_CALLERS(MT_TEST, Pool, CallersPastItsBoundWaitTheirTurn) {
   EXPECT_EQ(server.connections(), 4);
 }
 
-BOTH_CALLERS(MT_TEST, Pool, AWaiterThatGivesUpWasNotSentAndLosesNoSlot) {
+EVERY_WAY(MT_TEST, Pool, AWaiterThatGivesUpWasNotSentAndLosesNoSlot) {
   const auto server = FakeHttpBackend::start({{.step = mt::test::delay(1s)}}, echo_target);
-  const Caller caller(has_base_url, server.url(), {.backend = {.max_in_flight = 1}});
+  const Caller caller(way, server.url(), {.backend = {.max_in_flight = 1}});
   auto first = start([&] { return caller.get("/first"); });
   mt::sleep(1ms);
   auto racing = start([&] { return caller.get("/racing", 999ms); });  // It ends just as the slot comes free.
@@ -174,9 +174,9 @@ BOTH_CALLERS(VIRTUAL_TEST, Pool, IdleConnectionsAreBoundedInNumberAndTime) {
   EXPECT_EQ(open_connections(), 0);
 }
 
-BOTH_CALLERS(MT_TEST, Pool, CallsOutliveTheirClient) {
+EVERY_WAY(MT_TEST, Pool, CallsOutliveTheirClient) {
   const auto server = FakeHttpBackend::start({}, echo_target_slowly);
-  std::optional<Caller> caller(std::in_place, has_base_url, server.url());
+  std::optional<Caller> caller(std::in_place, way, server.url());
   const http::BodyReader body = caller->open({.url = "/open"}).value().body;
   auto call = start([&] { return caller->get("/whole"); });
   mt::sleep(1ms);
@@ -186,7 +186,7 @@ BOTH_CALLERS(MT_TEST, Pool, CallsOutliveTheirClient) {
 }
 
 // With kept connections that close unannounced, hedges and deadlines all at once.
-BOTH_CALLERS(MT_TEST, Pool, EveryReplyIsTheCallersOwnUnderFaults) {
+EVERY_WAY(MT_TEST, Pool, EveryReplyIsTheCallersOwnUnderFaults) {
   unsigned count = 0;
   const auto server = FakeHttpBackend::start({}, [&](const ReceivedRequest& request) {
     ++count;
@@ -194,7 +194,7 @@ BOTH_CALLERS(MT_TEST, Pool, EveryReplyIsTheCallersOwnUnderFaults) {
                      .step = {.delay = count * 7 % 10 * 1ms, .copies = count % 11 != 0 ? 1U : 0U},
                      .close = count % 3 == 0};
   });
-  const Caller caller(has_base_url, server.url(), {.backend = {.max_in_flight = 3, .hedge_after = 4ms}});
+  const Caller caller(way, server.url(), {.backend = {.max_in_flight = 3, .hedge_after = 4ms}});
   int answered = 0;
   mt::exec_all_task(upto(6), [&](int own) {
     for (const int n : upto(8)) {

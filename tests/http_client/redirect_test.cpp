@@ -16,14 +16,14 @@ BOTH_CALLERS(VIRTUAL_TEST, Redirect, ResolvesEachFormOfLocation) {
   }
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Redirect, KeepsOrDropsTheBodyByItsStatus) {
+EVERY_WAY(VIRTUAL_TEST, Redirect, KeepsOrDropsTheBodyByItsStatus) {
   const std::vector<std::tuple<int, std::string, std::string>> cases{
       {301, "POST", "GET "},      {302, "POST", "GET "},      {302, "PUT", "PUT data"},  {303, "PUT", "GET "},
       {303, "HEAD", "HEAD data"}, {307, "POST", "POST data"}, {308, "POST", "POST data"}};
   for (const auto& [status, method, expected] : cases) {
     const auto server = FakeHttpBackend::start({redirect(status, "/next")});
     EXPECT_OK(
-        Caller(has_base_url, server.url())
+        Caller(way, server.url())
             .send({.method = method, .url = "/", .headers = {{"Content-Type", "a/b"}}, .body = "data"}));
     const ReceivedRequest& second = server.requests().at(1);
     EXPECT_EQ(second.method + ' ' + second.body, expected) << status;
@@ -49,10 +49,10 @@ BOTH_CALLERS(VIRTUAL_TEST, Redirect, LeavesCredentialsBehindOnAnotherOrigin) {
   EXPECT_THAT(own.requests()[2].headers, SizeIs(4));  // The other origin chose this request.
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Redirect, ALoopIsAnError) {
+EVERY_WAY(VIRTUAL_TEST, Redirect, ALoopIsAnError) {
   const auto server =
       FakeHttpBackend::start({}, [](const ReceivedRequest&) { return redirect(302, "/?secret"); });
-  const auto response = Caller(has_base_url, server.url()).get("/");
+  const auto response = Caller(way, server.url()).get("/");
   EXPECT_THAT(summary(response), testing::AllOf(HasSubstr("too many redirects"), HasSubstr("(limit 10)"),
                                                 HasSubstr("may have been sent"), Not(HasSubstr("secret"))));
   EXPECT_THAT(server.requests(), SizeIs(11));

@@ -30,9 +30,9 @@ TEST(Request, AClientMayOutliveItsSchedulerButServesNoOther) {
   mt::run([&] { EXPECT_FAILS(client.get("/"), Errc::wrong_scheduler); });
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Request, EveryMethodCarriesItsBody) {
+EVERY_WAY(VIRTUAL_TEST, Request, EveryMethodCarriesItsBody) {
   const auto server = FakeHttpBackend::start();
-  const Caller caller(has_base_url, server.url());
+  const Caller caller(way, server.url());
   for (const char* method : {"GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "PROPFIND"}) {
     for (const std::string& body : {std::string(), std::string("small"), std::string(300'000, 'x')}) {
       ASSERT_EQ(summary(caller.send({.method = method, .url = "/", .body = body})), "200 ");
@@ -42,7 +42,7 @@ BOTH_CALLERS(VIRTUAL_TEST, Request, EveryMethodCarriesItsBody) {
   }
   EXPECT_EQ(server.requests().at(0).header("content-length"), std::nullopt);
   EXPECT_EQ(server.requests().at(3).header("content-length"), "0");
-  EXPECT_EQ(server.connections(), 1);
+  EXPECT_EQ(server.connections(), way.is_http2() ? server.requests().size() : 1);
 }
 
 VIRTUAL_TEST(Request, PostSetsTheContentType) {
@@ -73,9 +73,9 @@ VIRTUAL_TEST(Request, AWholeUrlCannotLeadAClientAway) {
   EXPECT_EQ(other.connections(), 0);
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Request, UsersTextStaysText) {
+EVERY_WAY(VIRTUAL_TEST, Request, UsersTextStaysText) {
   const auto server = FakeHttpBackend::start({}, echo_target);
-  const Caller caller(has_base_url, server.url());
+  const Caller caller(way, server.url());
   EXPECT_EQ(summary(caller.get("/u/" + http::escape("a/b?c#d e\r\n%"))), "200 /u/a%2Fb%3Fc%23d%20e%0D%0A%25");
   EXPECT_EQ(summary(caller.send({.url = "/s?x=1", .query = {{"q", "a&b=c+d"}, {"q", ""}}})),
             "200 /s?x=1&q=a%26b%3Dc%2Bd&q=");
@@ -206,11 +206,11 @@ BOTH_CALLERS(VIRTUAL_TEST, Request, AnErrorNamesItsStepAndWhetherItWasSent) {
   EXPECT_EQ(failure(server.url()), "recv, Connection reset by peer, true");
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Request, HasADeadlineEvenIfItIsGivenNone) {
+EVERY_WAY(VIRTUAL_TEST, Request, HasADeadlineEvenIfItIsGivenNone) {
   const auto server = FakeHttpBackend::start({}, [](const ReceivedRequest&) {
     return HttpReply{.body = std::string(100, 'x'), .step = mt::test::dribble(1s)};
   });
-  const Caller caller(has_base_url, server.url());
+  const Caller caller(way, server.url());
   const auto time_to_fail = [&](mt::Deadline deadline) {
     const Stopwatch watch;
     EXPECT_FAILS(caller.get("/", deadline), Errc::timed_out);

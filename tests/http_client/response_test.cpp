@@ -96,14 +96,14 @@ VIRTUAL_TEST(Response, ItsHeadIsBounded) {
   EXPECT_THAT(summary(http::get(server.url())), HasSubstr("too many interim responses"));
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Response, ItsBodyIsBounded) {
+EVERY_WAY(VIRTUAL_TEST, Response, ItsBodyIsBounded) {
   const auto server = FakeHttpBackend::start({{.body = "12345"},
                                               raw("HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\n"),
                                               raw("HTTP/1.1 200 OK\r\n\r\n123456"),
                                               {.body = "123456"},
                                               {.body = "123456"},
                                               {.body = "123456"}});
-  const Caller caller(has_base_url, server.url(), {.max_response = 5});
+  const Caller caller(way, server.url(), {.max_response = 5});
   EXPECT_EQ(summary(caller.get("/")), "200 12345");
   EXPECT_EQ(caller.get("/").error().limit(), 5);
   EXPECT_FAILS(caller.get("/"), Errc::too_large);
@@ -145,12 +145,12 @@ VIRTUAL_TEST(Gzip, DamageIsAnError) {
   EXPECT_THAT(outcome_of(gzip_reply(bytes)), HasSubstr("not valid gzip"));
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Gzip, ABombIsRefused) {
+EVERY_WAY(VIRTUAL_TEST, Gzip, ABombIsRefused) {
   const std::string member = gzipped(std::string(std::size_t{1} << 20U, '\0'));
   std::string bomb;
   for ([[maybe_unused]] const int n : upto(1024)) bomb += member;
   const auto server = FakeHttpBackend::start({gzip_reply(bomb)});
-  const auto response = Caller(has_base_url, server.url()).get("/");
+  const auto response = Caller(way, server.url()).get("/");
   EXPECT_THAT(summary(response), HasSubstr("the decompressed body is over max_response (limit 16777216)"));
   EXPECT_THAT(server.requests(), SizeIs(1));
 }

@@ -23,9 +23,9 @@ http::Request duplex(decltype(http::Request::stream) stream) {
 
 }  // namespace
 
-BOTH_CALLERS(MT_TEST, Upload, IsChunkedOrHasItsLength) {
+EVERY_WAY(MT_TEST, Upload, IsChunkedOrHasItsLength) {
   const auto server = FakeHttpBackend::start();
-  const Caller caller(has_base_url, server.url());
+  const Caller caller(way, server.url());
   http::Request request = upload([](Writer write) {
     for (const char* piece : {"b", "", "cd"}) write(piece).value();
     return mt::Result<void>();
@@ -38,17 +38,18 @@ BOTH_CALLERS(MT_TEST, Upload, IsChunkedOrHasItsLength) {
   EXPECT_EQ(server.requests()[0].header("transfer-encoding"), "chunked");
   EXPECT_EQ(server.requests()[1].header("content-length"), "4");
   for (const ReceivedRequest& received : server.requests()) EXPECT_EQ(received.body, "abcd");
-  EXPECT_EQ(server.connections(), 1);
+  EXPECT_EQ(server.connections(), way.is_http2() ? 2 : 1);
 }
 
-BOTH_CALLERS(MT_TEST, Upload, AFailingSourceFailsTheCallAndLeavesTheRequestUnfinished) {
+EVERY_WAY(MT_TEST, Upload, AFailingSourceFailsTheCallAndLeavesTheRequestUnfinished) {
   const auto server = FakeHttpBackend::start();
-  const Caller caller(has_base_url, server.url());
+  const Caller caller(way, server.url());
   const auto three_bytes = [](Writer write) { return write("abc"); };
   EXPECT_THAT(summary(caller.send(upload(three_bytes, 4))), HasSubstr("shorter than its length"));
   EXPECT_THAT(summary(caller.send(upload(three_bytes, 2))), HasSubstr("longer than its length"));
   EXPECT_EQ(summary(caller.send(upload([](Writer write) -> mt::Result<void> {
               write("abc").value();
+              mt::sleep(1ms).value();
               return mt::Error(Errc::timed_out, "read", "the file");
             }))),
             "read the file: Deadline passed (the request may have been sent)");
@@ -59,7 +60,7 @@ BOTH_CALLERS(MT_TEST, Upload, AFailingSourceFailsTheCallAndLeavesTheRequestUnfin
   EXPECT_OK(caller.get("/"));
 }
 
-BOTH_CALLERS(REAL_TEST, Upload, GetsAnEarlyRefusalFromAServerThatStopsReading) {
+EVERY_WAY(REAL_TEST, Upload, GetsAnEarlyRefusalFromAServerThatStopsReading) {
   for (const bool closes : {false, true}) {
     const RawServer server([&](mt::Stream& stream) {
       (void)read_head(stream);
@@ -67,7 +68,7 @@ BOTH_CALLERS(REAL_TEST, Upload, GetsAnEarlyRefusalFromAServerThatStopsReading) {
       (void)stream.write_all(refusal);
       if (!closes) (void)hang();
     });
-    const Caller caller(has_base_url, server.url());
+    const Caller caller(way, server.url());
     EXPECT_EQ(summary(caller.send({.method = "PUT", .url = "/", .body = flood()})), "413 too much");
     EXPECT_EQ(summary(caller.send(upload(write_for_ever))), "413 too much");
     EXPECT_EQ(
@@ -129,23 +130,23 @@ BOTH_CALLERS(REAL_TEST, Upload, AResetAfterAnOrderlyCloseLeavesTheBodyWhole) {
   EXPECT_EQ(summary(Caller(has_base_url, server.url()).send(upload(write_for_ever))), "200 whole");
 }
 
-BOTH_CALLERS(MT_TEST, Upload, GoesOnAfterAnEarlySuccess) {
+EVERY_WAY(MT_TEST, Upload, GoesOnAfterAnEarlySuccess) {
   std::string received;
   const RawServer server([&](mt::Stream& stream) {
     (void)read_head(stream);
     (void)stream.write_all("HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n");
     received = read_text(stream);
   });
-  const Caller caller(has_base_url, server.url());
+  const Caller caller(way, server.url());
   EXPECT_EQ(summary(caller.send(upload([](Writer write) { return mt::sleep(1s), write("late"); }, 4))),
             "202 ");
   mt::sleep(1ms);
   EXPECT_EQ(received, "late");
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Upload, WithoutADeadlineOnlyEachWaitIsBounded) {
+EVERY_WAY(VIRTUAL_TEST, Upload, WithoutADeadlineOnlyEachWaitIsBounded) {
   const auto server = FakeHttpBackend::start({{.step = mt::test::delay(29s)}, {.step = mt::test::drop()}});
-  const Caller caller(has_base_url, server.url());
+  const Caller caller(way, server.url());
   const http::Request slow = upload([](Writer write) {
     for ([[maybe_unused]] const int n : upto(5)) {
       mt::sleep(20s).value();
@@ -162,9 +163,9 @@ BOTH_CALLERS(VIRTUAL_TEST, Upload, WithoutADeadlineOnlyEachWaitIsBounded) {
   EXPECT_EQ(watch.elapsed(), 180s);
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Upload, ToAServerThatNeverReadsTimesOutInSend) {
+EVERY_WAY(VIRTUAL_TEST, Upload, ToAServerThatNeverReadsTimesOutInSend) {
   const RawServer server([](mt::Stream&) { (void)hang(); });
-  const Caller caller(has_base_url, server.url(), {.backend = {.max_in_flight = 1}});
+  const Caller caller(way, server.url(), {.backend = {.max_in_flight = 1}});
   for (const http::Request& request :
        {upload(write_for_ever), http::Request{.method = "PUT", .url = "/", .body = flood()}}) {
     const auto response = caller.send(request);
@@ -173,22 +174,22 @@ BOTH_CALLERS(VIRTUAL_TEST, Upload, ToAServerThatNeverReadsTimesOutInSend) {
   }
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Upload, DoesNotWaitInLineForEver) {
+EVERY_WAY(VIRTUAL_TEST, Upload, DoesNotWaitInLineForEver) {
   const auto server = FakeHttpBackend::start({{.raw = "HTTP/1.1 200 OK\r\n\r\n"}});
-  const Caller caller(has_base_url, server.url(), {.backend = {.max_in_flight = 1}});
+  const Caller caller(way, server.url(), {.backend = {.max_in_flight = 1}});
   const auto holder = caller.open({.url = "/"});
   const Stopwatch watch;
   EXPECT_THAT(summary(caller.send(upload(write_for_ever))), HasSubstr("wait for a connection"));
   EXPECT_EQ(watch.elapsed(), 30s);
 }
 
-BOTH_CALLERS(MT_TEST, Upload, ADuplexOneRunsWhileTheResponseIsRead) {
+EVERY_WAY(MT_TEST, Upload, ADuplexOneRunsWhileTheResponseIsRead) {
   const RawServer server([](mt::Stream& stream) {
     (void)read_head(stream);
     (void)stream.write_all("HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\n");
     while (stream.write_all(read_text(stream, {})) && mt::sleep(1ms)) continue;
   });
-  const Caller caller(has_base_url, server.url());
+  const Caller caller(way, server.url());
   mt::Event has_echo;
   const auto talk = [&, second = std::string(100, 'x').replace(0, 4, "pong")](Writer write) {
     write("ping").value();
@@ -203,7 +204,7 @@ BOTH_CALLERS(MT_TEST, Upload, ADuplexOneRunsWhileTheResponseIsRead) {
   EXPECT_EQ(read_all(response->body).value(), "pong");
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Upload, TheEndOfTheResponseWaitsForADuplexOne) {
+EVERY_WAY(VIRTUAL_TEST, Upload, TheEndOfTheResponseWaitsForADuplexOne) {
   for (const std::string_view body : {"", "ok"}) {
     std::string received;
     const RawServer server([&](mt::Stream& stream) {
@@ -212,7 +213,7 @@ BOTH_CALLERS(VIRTUAL_TEST, Upload, TheEndOfTheResponseWaitsForADuplexOne) {
       received = read_text(stream, {});
     });
     mt::Event may_write;
-    const auto response = Caller(has_base_url, server.url()).open(duplex([&](Writer write) {
+    const auto response = Caller(way, server.url()).open(duplex([&](Writer write) {
       may_write.wait().value();
       return mt::sleep(1min), write("late");
     }));
@@ -227,13 +228,13 @@ BOTH_CALLERS(VIRTUAL_TEST, Upload, TheEndOfTheResponseWaitsForADuplexOne) {
   }
 }
 
-BOTH_CALLERS(VIRTUAL_TEST, Upload, TheEndOfTheResponseGivesADuplexOnesError) {
+EVERY_WAY(VIRTUAL_TEST, Upload, TheEndOfTheResponseGivesADuplexOnesError) {
   const RawServer server([](mt::Stream& stream) {
     (void)read_head(stream);
     (void)stream.write_all("HTTP/1.1 202 \r\nContent-Length: 2\r\n\r\nok");
     mt::sleep(1s);
   });
-  const Caller caller(has_base_url, server.url());
+  const Caller caller(way, server.url());
   const auto failing = caller.open(
       duplex([](Writer) -> mt::Result<void> { return mt::sleep(1ms), mt::Error(Errc::not_found, "read"); }));
   EXPECT_FAILS(read_all(failing.value().body), Errc::not_found);

@@ -25,36 +25,47 @@ void wait_for(const ReservedPort& port, const ChildProcess& process) {
 
 enum class Security : std::uint8_t { plain, tls_1_2, tls_1_3, mutual };
 
+/// How it listens.
+struct Kind {
+  Security security;
+  bool has_http2 = false;
+};
+
 class Nginx {
  public:
-  explicit Nginx(Security security) : security_(security) {
+  explicit Nginx(Kind kind) : kind_(kind) {
+    const Security security = kind.security;
     const Certificate own = root_.issue();
-    folder_.write("nginx.conf", fmt::format(R"(daemon off; master_process off; pid nginx.pid; events {{}}
+    folder_.write(
+        "nginx.conf",
+        fmt::format(R"(daemon off; master_process off; pid nginx.pid; events {{}}
       http {{
         access_log off; client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
         scgi_temp_path .; ssl_certificate {}; ssl_certificate_key {}; ssl_protocols {};
         ssl_client_certificate {}; ssl_verify_client {}; keepalive_requests 20;
         server {{
-          listen {} {};
+          listen {} {} {};
           location /files/ {{ alias ./; dav_methods PUT DELETE; client_max_body_size 4m; gzip on; gzip_types *; }}
           location /who {{ return 200 "$ssl_client_s_dn"; }}
           location /connection {{ return 200 "$connection"; }}
+          location /protocol {{ return 200 "$server_protocol"; }}
           location /echo {{ return 200 "$request_uri"; }}
           location /old {{ return 301 /echo?moved; }}
         }}
       }})",
-                                            own.file(), own.key_file(),
-                                            security == Security::tls_1_2 ? "TLSv1.2" : "TLSv1.3",
-                                            root_.file(), security == Security::mutual ? "on" : "off",
-                                            port_.address(), security == Security::plain ? "" : "ssl"));
+                    own.file(), own.key_file(), security == Security::tls_1_2 ? "TLSv1.2" : "TLSv1.3",
+                    root_.file(), security == Security::mutual ? "on" : "off", port_.address(),
+                    security == Security::plain ? "" : "ssl", kind.has_http2 ? "http2" : ""));
     process_.emplace(
         Command{find_program("nginx").value(), "-e", "stderr", "-p", folder_ / "", "-c", "nginx.conf"});
     wait_for(port_, *process_);
   }
 
   [[nodiscard]] mt::http::ClientOptions options() const {
-    if (security_ == Security::plain)
-      return {.url = fmt::format("http://localhost:{}", port_.address().port())};
+    if (kind_.security == Security::plain) {
+      return {.url = fmt::format("http://localhost:{}", port_.address().port()),
+              .http2 = kind_.has_http2 ? mt::http::Http2::prior_knowledge : mt::http::Http2::when_offered};
+    }
     const Certificate own = root_.issue({.common_name = "billing"});
     const mt::tls::ClientOptions tls{.ca = root_.file(), .certificate = own.file(), .key = own.key_file()};
     return {.url = fmt::format("https://localhost:{}", port_.address().port()),
@@ -62,14 +73,14 @@ class Nginx {
   }
 
  private:
-  Security security_;
+  Kind kind_;
   Certificate root_ = Certificate::authority();
   Folder folder_;
   ReservedPort port_;
   std::optional<ChildProcess> process_;
 };
 
-class AgainstNginx : public testing::TestWithParam<Security> {
+class AgainstNginx : public testing::TestWithParam<Kind> {
  protected:
   void SetUp() override { need_program("nginx"); }
 };
@@ -104,10 +115,11 @@ TEST_P(AgainstNginx, StoresAndFetchesFiles) {
     const Nginx server(GetParam());
     const mt::http::Client client(server.options());
     const std::string connection = summary(client.get("/connection"));
+    EXPECT_EQ(summary(client.get("/protocol")), GetParam().has_http2 ? "200 HTTP/2.0" : "200 HTTP/1.1");
     store_and_fetch(client);
     EXPECT_EQ(summary(client.get("/old")), "200 /echo?moved");
     EXPECT_EQ(summary(client.get("/who")),
-              GetParam() == Security::mutual ? "200 CN=billing,O=Tests" : "200 ");
+              GetParam().security == Security::mutual ? "200 CN=billing,O=Tests" : "200 ");
     EXPECT_EQ(summary(client.get("/connection")), connection);
   });
 }
@@ -136,7 +148,10 @@ TEST_P(AgainstNginx, ManyCallersOutlastItsConnections) {
     mt::exec_all_task(std::array{1, 2, 3, 4}, [&](int own) {
       for (int n = 0; n < 50; ++n) {
         const std::string path = fmt::format("/echo/{}/{}", own, n);
-        EXPECT_EQ(summary(client.post(path, "text/plain", "body")), "200 " + path);
+        const auto stream = [](mt::http::Request::Writer write) { return write("body"); };
+        EXPECT_EQ(summary(own == 1 ? client.send({.method = "POST", .url = path, .stream = stream})
+                                   : client.post(path, "text/plain", "body")),
+                  "200 " + path);
       }
     });
     EXPECT_LE(client.stats().connections_opened, 200 / 20 + 8);
@@ -160,19 +175,32 @@ TEST_P(ThroughTinyproxy, StoresAndFetchesFiles) {
     const mt::http::Client client(options);
     EXPECT_EQ(summary(client.get("/old")), "200 /echo?moved");
     EXPECT_EQ(summary(client.post("/echo", "text/plain", "body")), "200 /echo");
-    if (GetParam() != Security::plain) store_and_fetch(client);  // It cannot forward a chunked request.
+    if (GetParam().security != Security::plain)
+      store_and_fetch(client);  // It cannot forward a chunked request.
   });
 }
 
-std::string name_of(const testing::TestParamInfo<Security>& info) {
-  return std::array{"Plain", "Tls12", "Tls13", "MutualTls"}.at(static_cast<std::size_t>(info.param));
+std::string name_of(const testing::TestParamInfo<Kind>& info) {
+  const std::string security =
+      std::array{"Plain", "Tls12", "Tls13", "MutualTls"}.at(static_cast<std::size_t>(info.param.security));
+  return security + (info.param.has_http2 ? "Http2" : "");
 }
 
+void PrintTo(const Kind& kind, std::ostream* out) { *out << name_of({kind, 0}); }
+
 INSTANTIATE_TEST_SUITE_P(HttpClient, AgainstNginx,
-                         testing::Values(Security::plain, Security::tls_1_2, Security::tls_1_3,
-                                         Security::mutual),
+                         testing::Values(Kind{Security::plain}, Kind{Security::tls_1_2},
+                                         Kind{Security::tls_1_3}, Kind{Security::mutual}),
                          name_of);
-INSTANTIATE_TEST_SUITE_P(HttpClient, ThroughTinyproxy, testing::Values(Security::plain, Security::mutual),
+INSTANTIATE_TEST_SUITE_P(HttpClient, ThroughTinyproxy,
+                         testing::Values(Kind{Security::plain}, Kind{Security::mutual}), name_of);
+#ifdef MT_HAVE_HTTP2
+INSTANTIATE_TEST_SUITE_P(Http2Client, AgainstNginx,
+                         testing::Values(Kind{Security::plain, true}, Kind{Security::tls_1_2, true},
+                                         Kind{Security::mutual, true}),
                          name_of);
+INSTANTIATE_TEST_SUITE_P(Http2Client, ThroughTinyproxy, testing::Values(Kind{Security::mutual, true}),
+                         name_of);
+#endif
 
 }  // namespace servers::nginx

@@ -9,6 +9,7 @@
 
 namespace mt::detail::http {
 
+class BodyRelay;
 struct Route;
 
 /// How long waits may take: all of them together, and each by itself.
@@ -36,6 +37,8 @@ struct Call {
   const Stream* stream = nullptr;
   std::optional<std::uint64_t> length{};  ///< Of the whole body; none if it is chunked.
   std::string_view key{};
+  /// It runs `stream` from the first try that uses HTTP/2, for that one and all later ones.
+  mutable std::shared_ptr<BodyRelay> relay{};
 
   Timing timing{};
   /// Set if the caller reads the response's body itself, after the call.

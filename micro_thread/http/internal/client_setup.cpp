@@ -30,7 +30,9 @@ ClientState::ClientState(mt::http::ClientOptions options, const ClientState* bef
   check_headers(options_.headers).value();
   if (options_.timeout <= Duration::zero() || options_.idle_timeout < Duration::zero())
     refuse_options("timeout must be positive, and idle_timeout not negative");
-  if (most_connections(options_.backend) == 0) refuse_options("max_in_flight must be positive");
+  if (options_.backend.max_in_flight == 0) refuse_options("max_in_flight must be positive");
+  if (options_.http2 == mt::http::Http2::prior_knowledge && !can_speak_http2())
+    refuse_options("this build has no HTTP/2: install nghttp2 and build again");
   if (!has_header(options_.headers, "user-agent"))
     options_.headers.emplace_back("User-Agent", "micro_thread");
   if (!options_.url.empty()) take_base_url();
@@ -56,7 +58,8 @@ Result<Route> ClientState::route_to(const Origin& origin) const {
   if (const Result<void> known = check_scheme(origin); !known) return known.error();
   Result<std::optional<Url>> proxy = proxies_.proxy_for(origin);
   if (!proxy) return proxy.error();
-  return Route{origin, std::move(*proxy), options_.backend.tls, options_.backend.user_timeout};
+  return Route{origin, std::move(*proxy), options_.backend.tls, options_.backend.user_timeout,
+               options_.http2};
 }
 
 // Headers may be credentials, so they must reach only the servers that they were given with. Without a URL,
@@ -71,7 +74,7 @@ bool ClientState::may_share_group(const ClientState& before, const Route& route)
 
 void ClientState::make_group(const ClientState* before) {
   BackendOptions policy = options_.backend;
-  Route route{base_origin_.value_or(Origin()), {}, policy.tls, policy.user_timeout};
+  Route route{base_origin_.value_or(Origin()), {}, policy.tls, policy.user_timeout, options_.http2};
   if (lists_replicas(policy)) {
     if (proxies_.is_explicit()) refuse_options("replicas cannot be reached through a proxy: give only a URL");
     if (!base_origin_) route.origin.is_tls = static_cast<bool>(policy.tls);

@@ -54,8 +54,8 @@ Result<void> ClientState::send_to(const Origin* origin, const Call& call, Answer
   if (origin == nullptr) return group_->call(call, answer);
   Result<Route> route = route_to(*origin);
   if (!route) return fail_fairly(route.error());
-  const boost::intrusive_ptr<Pool> pool =
-      pools_->find(std::to_string(version_) + origin->text(), most_connections(options_.backend));
+  const boost::intrusive_ptr<Pool> pool = pools_->find(std::to_string(version_) + origin->text(),
+                                                       limits_of(options_.backend), route->expectation());
   return call_directly(*pool, std::make_shared<const Route>(std::move(*route)), call, answer);
 }
 

@@ -1,6 +1,6 @@
 #include <micro_thread/http/internal/direct_call.h>
 
-#include <micro_thread/http/internal/exchange.h>
+#include <micro_thread/http/internal/http1_exchange.h>
 #include <micro_thread/http/internal/route.h>
 #include <micro_thread/net/resolve.h>
 
@@ -17,13 +17,24 @@ struct ParkedCaller final : Pool::Waiter {
   Lease lease;
 };
 
+/// So that a connection that the server has closed is not handed out.
+void hear_of_closes(Scheduler& scheduler, const Pool& pool) noexcept {
+  const TimePoint time = now();
+  if (pool.has_shared() && time - scheduler.recent_time() > std::chrono::milliseconds(1)) {
+    scheduler.check_at_next_switch();  // Only the connection's own micro-thread reads it.
+    scheduler.yield();
+  } else {
+    scheduler.refresh_events(time);
+  }
+}
+
 Result<Lease> take_slot(Pool& pool, const Origin& origin, bool wants_new, TimePoint deadline) {
   constexpr const char* step = "wait for a connection to";
   static constexpr Subject::Kind pooled_origin{WaitClass::pool, [](const void* object, WaitText& text) {
                                                  text.subject = static_cast<const Origin*>(object)->address();
                                                }};
   Scheduler& scheduler = *Scheduler::current();
-  scheduler.refresh_events(now());  // So that a connection that the server has closed is not handed out.
+  hear_of_closes(scheduler, pool);
   if (Lease lease = pool.try_take(wants_new)) return lease;
 
   ParkedCaller waiter;
@@ -46,13 +57,15 @@ Result<Lease> take_connection(Pool& pool, const Route& route, bool wants_new, Ti
   if (std::min(deadline, Scheduler::current()->running().deadline) <= now())
     return Error(Errc::timed_out, "connect", route.origin.address());
   Result<Lease> lease = take_slot(pool, route.origin, wants_new, deadline);
-  if (!lease || lease->connection() != nullptr) return lease;
-  const Result<std::vector<Endpoint>> addresses = resolve(route.first_hop().address(), deadline);
-  if (!addresses) return addresses.error();
+  if (!lease || lease->is_connected()) return lease;
   const char* step = nullptr;
-  if (const Result<void> dialled = dial(route, *addresses, deadline, *lease, step); !dialled)
-    return dialled.error();
-  return lease;
+  const Result<std::vector<Endpoint>> addresses = resolve(route.first_hop().address(), deadline);
+  const Result<void> dialled =
+      addresses ? dial(route, *addresses, deadline, *lease, step) : addresses.error();
+  if (dialled) return lease;
+  // That says nothing of the server, so those who wait for this dial need not all start their own.
+  if (dialled.error() == Errc::cancelled || dialled.error() == Errc::timed_out) lease->give_back();
+  return dialled.error();
 }
 
 }  // namespace
@@ -60,15 +73,18 @@ Result<Lease> take_connection(Pool& pool, const Route& route, bool wants_new, Ti
 Result<void> call_directly(Pool& pool, const std::shared_ptr<const Route>& route, const Call& call,
                            Answer& answer) {
   bool was_sent = false;
-  // Only a kept connection can be stale, so this goes round at most twice.
-  for (bool wants_new = !route->shares_connections(call.is_idempotent); true; wants_new = true) {
+  bool wants_new = !route->shares_connections(call.is_idempotent);
+  for (unsigned moves = 0; true;) {
     Result<Lease> lease = take_connection(pool, *route, wants_new, call.timing.next());
     if (!lease) return lease.error().with_sent(was_sent);
     const std::optional<Mishap> mishap =
-        Exchange::run(std::move(*lease), call, route, call.timing.deadline, answer);
+        run_exchange(std::move(*lease), call, route, call.timing.deadline, answer);
     if (!mishap) return {};
     was_sent = was_sent || mishap->error.may_have_been_sent();
-    if (mishap->kind != Mishap::Kind::stale) return mishap->error.with_sent(was_sent);
+    const bool goes_again = mishap->kind == Mishap::Kind::stale
+                                ? !std::exchange(wants_new, true)
+                                : mishap->kind == Mishap::Kind::unseen && ++moves <= Mishap::most_moves;
+    if (!goes_again) return mishap->error.with_sent(was_sent);
   }
 }
 

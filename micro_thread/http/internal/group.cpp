@@ -29,11 +29,11 @@ Group::Group(Pools& pools, Route route, BackendOptions options)
 
 Result<void> Group::reconfigure(Route route, BackendOptions options) {
   if (auto configured = configure(std::move(options)); !configured) return configured;
-  const bool has_new_tls = route.tls != route_.tls;
+  const bool is_new_way = route.tls != route_.tls || route.http2 != route_.http2;
   route_ = std::move(route);
   for (const ReplicaPointer& replica : balancer.replicas()) {
     replica->on_reconfigured();
-    if (has_new_tls) static_cast<PooledReplica&>(*replica).pool().renew();
+    if (is_new_way) static_cast<PooledReplica&>(*replica).pool().renew(expectation());
   }
   return {};
 }

@@ -7,11 +7,11 @@
 
 namespace mt::detail::http {
 
-/// How many HTTP/1.1 connections one replica or host may have. The default of `connections` suits only a
-/// protocol that shares them.
-[[nodiscard]] inline std::size_t most_connections(const BackendOptions& options) noexcept {
-  return options.connections > 1 ? std::min(options.connections, options.max_in_flight)
-                                 : options.max_in_flight;
+/// For one replica or host. The default of `connections` would leave HTTP/1.1 with one request at a time, and
+/// HTTP/2 with no way past the server's limit on streams.
+[[nodiscard]] inline Pool::Limits limits_of(const BackendOptions& options) noexcept {
+  const std::size_t requests = options.max_in_flight;
+  return {options.connections > 1 ? std::min(options.connections, requests) : requests, requests};
 }
 
 /// The call policy, over pools of HTTP connections.
@@ -31,6 +31,7 @@ class Group final : public CallPolicy {
 
   [[nodiscard]] Pools& pools() const noexcept { return *pools_; }
   [[nodiscard]] std::shared_ptr<const Route> route_to(const Target& target) const;
+  [[nodiscard]] Pool::Expectation expectation() const noexcept { return route_.expectation(); }
   [[nodiscard]] bool has_connections() const noexcept;
 
  private:

@@ -17,7 +17,7 @@ constexpr Duration oldest_dial_to_take_over = std::chrono::seconds(1);
 PooledReplica::PooledReplica(Group& owner, const Target& its_target)
     : Replica(owner.group, its_target),
       owner_(owner),
-      pool_(new Pool(owner.pools(), most_connections(owner.group.options))) {}
+      pool_(new Pool(owner.pools(), limits_of(owner.group.options), owner.expectation())) {}
 
 std::shared_ptr<const Route> PooledReplica::route() {
   if (!route_) route_ = owner_.route_to(target);
@@ -26,7 +26,7 @@ std::shared_ptr<const Route> PooledReplica::route() {
 
 void PooledReplica::on_reconfigured() noexcept {
   route_.reset();
-  pool_->set_limit(most_connections(group.options));
+  pool_->set_limits(limits_of(group.options));
   if (is_dismissed()) pool_->retire();
 }
 
@@ -48,7 +48,7 @@ Result<Dial*> PooledReplica::dial_for(Dial::Applicant& applicant, Lease lease) {
                            owned = std::move(owned)]() mutable { self->run_dial(lease, *owned); },
                           {.name = "http dial"});
     if (!spawned) return spawned.error();
-    if (pool_->open() == 0 && !is_connecting()) on_connecting();
+    if (!pool_->has_lasting() && !is_connecting()) on_connecting();
   }
   dial->applicant = &applicant;
   return dial;
@@ -64,6 +64,7 @@ Result<void> PooledReplica::connect(Lease& lease, const char*& step) noexcept tr
   const Result<void> dialled = dial(*kept, {&target.address, 1}, group.options.connect_timeout, lease, step);
   ++(dialled ? group.stats.connections_opened : group.stats.connect_failures);
   if (dialled) on_connected();
+  if (lease.shared() != nullptr) owner_.most_redials = Mishap::most_moves;
   return dialled;
 } catch (const std::bad_alloc&) {
   return Error(std::errc::not_enough_memory, "connect");
@@ -72,7 +73,7 @@ Result<void> PooledReplica::connect(Lease& lease, const char*& step) noexcept tr
 void PooledReplica::run_dial(Lease& lease, Dial& dial) noexcept {
   group.scheduler->leave_parent();
   const Result<void> connected = connect(lease, dial.step);
-  if (!connected && pool_->open() == 0) go_down(connected.error());
+  if (!connected && !pool_->has_lasting()) go_down(connected.error());
   if (Dial::Applicant* applicant = dial.applicant) {
     applicant->unlink();
     connected ? applicant->on_granted(std::move(lease)) : applicant->on_refused(connected.error());
@@ -106,7 +107,7 @@ void PooledReplica::keep_dialling() noexcept {
     if (!sleep(Duration(half + group.random_below(half))) || is_dismissed() || !outage()) break;
     if (calls == group.stats.calls && !owner_.has_connections()) break;
     Lease lease = pool_->try_take(true);
-    if (!lease) continue;
+    if (!lease || lease.is_connected()) continue;
     const char* step = nullptr;
     if (const Result<void> connected = connect(lease, step); !connected && outage())
       on_down(connected.error());

@@ -1,5 +1,6 @@
 #include <micro_thread/http/internal/pooled_try.h>
 
+#include <micro_thread/http/internal/http1_exchange.h>
 #include <micro_thread/net/tls_error.h>
 
 namespace mt::detail::http {
@@ -15,14 +16,14 @@ void PooledTry::start() {
   Lease lease = pool.try_take(wants_new);
   if (!lease) return pool.wait_for_slot(*this);
   lease_ = std::move(lease);
-  sent = lease_.connection() != nullptr;
+  sent = lease_.is_connected();
   wants_to_proceed = true;
 }
 
 void PooledTry::on_granted(Lease lease) noexcept {
   leave_dial();
   lease_ = std::move(lease);
-  sent = lease_.connection() != nullptr;
+  sent = lease_.is_connected();
   ask_to_proceed();
 }
 
@@ -34,7 +35,7 @@ void PooledTry::on_refused(const Error& why) noexcept {
 
 void PooledTry::proceed(bool may_park) {
   lease_.drop_if_stale();
-  if (lease_.connection() == nullptr) return start_dial();
+  if (!lease_.is_connected()) return start_dial();
   deadline = full_deadline_;
   if (may_park) return exchange();
   Result<Task<>> child = spawn(
@@ -85,7 +86,7 @@ void PooledTry::exchange() {
   if (answer_.response.status != 0) answer_ = {};
   const std::shared_ptr<const Route> route = own_replica().route();
   const std::optional<Mishap> mishap =
-      Exchange::run(std::move(lease_), shared_.call, route, deadline, answer_);
+      run_exchange(std::move(lease_), shared_.call, route, deadline, answer_);
   if (mishap) return on_mishap(*mishap);
   if (is_withdrawn_) return;
   is_server_failure(answer_.response.status) ? on_server_failure() : finish();
@@ -101,7 +102,9 @@ void PooledTry::on_mishap(const Mishap& mishap) noexcept {
     return;
   }
   switch (mishap.kind) {
+    case Mishap::Kind::unseen: blameless = true; break;
     case Mishap::Kind::stale:  // As if unsent, so that it costs no retry.
+      if (wants_new) break;    // It has been repeated, and got a shared connection that others had used.
       shared_.was_sent = std::exchange(sent, false) || shared_.was_sent;
       shared_.wants_new = blameless = true;
       break;

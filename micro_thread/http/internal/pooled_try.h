@@ -1,7 +1,8 @@
 #pragma once
 
-#include <micro_thread/http/internal/exchange.h>
+#include <micro_thread/http/internal/call.h>
 #include <micro_thread/http/internal/pooled_replica.h>
+#include <micro_thread/sched/task.h>
 
 namespace mt::detail::http {
 

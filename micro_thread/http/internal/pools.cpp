@@ -45,7 +45,7 @@ void Pools::close() noexcept {
   if (!is_open()) return;
   Link<Pools>::unlink();
   std::exchange(scheduler_, nullptr)->timers().cancel(*this);
-  while (close_oldest()) continue;
+  while (!idle_by_age_.empty()) idle_by_age_.front().close_idle();
 }
 
 void Pools::on_scheduler_end() noexcept {
@@ -53,9 +53,10 @@ void Pools::on_scheduler_end() noexcept {
   owner_ = this;  // The next scheduler may get the same address.
 }
 
-boost::intrusive_ptr<Pool> Pools::find(const std::string& key, std::size_t limit) {
+boost::intrusive_ptr<Pool> Pools::find(const std::string& key, Pool::Limits limits,
+                                       Pool::Expectation expectation) {
   if (const auto found = by_key_.find(key); found != by_key_.end()) return found->second;
-  boost::intrusive_ptr<Pool> pool(new Pool(*this, limit, key));
+  boost::intrusive_ptr<Pool> pool(new Pool(*this, limits, expectation, key));
   by_key_.emplace(pool->key_, pool.get());
   return pool;
 }
@@ -65,7 +66,7 @@ void Pools::forget(const Pool& pool) noexcept {
     by_key_.erase(found);
 }
 
-void Pools::on_idle(Connection& connection) noexcept {
+void Pools::on_idle(KeptConnection& connection) noexcept {
   connection.idle_since = scheduler_->recent_time();
   idle_by_age_.push_back(connection);
   if (++idle_count_ > max_idle_ || !armed()) expire();
@@ -77,15 +78,13 @@ void Pools::expire() noexcept {
     const TimePoint end = saturating_add(idle_by_age_.front().idle_since, idle_timeout_);
     if (end > scheduler_->recent_time() && idle_count_ <= max_idle_)
       return scheduler_->timers().arm(*this, end);
-    close_oldest();
+    idle_by_age_.front().close_idle();
   }
 }
 
-bool Pools::close_oldest() noexcept {
-  if (idle_by_age_.empty()) return false;
-  Connection& oldest = idle_by_age_.front();
-  oldest.pool->unlist(oldest).reset();
-  return true;
+bool Pools::free_descriptor(Deadline deadline) noexcept {
+  return !idle_by_age_.empty() &&
+         (idle_by_age_.front().close_idle() || shared_closed_.wait("connect", deadline));
 }
 
 }  // namespace mt::detail::http

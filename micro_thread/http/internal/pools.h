@@ -2,6 +2,7 @@
 
 #include <micro_thread/http/internal/pool.h>
 #include <micro_thread/net/tls_connector.h>
+#include <micro_thread/sched/detail/local_condition.h>
 
 #include <unordered_map>
 
@@ -30,9 +31,10 @@ class Pools final : public Counted<Pools>, public Link<Pools>, Alarm {
   [[nodiscard]] bool is_open() const noexcept { return scheduler_ != nullptr; }
 
   /// The pool of an origin that is called without the call policy. It lasts while it is in use.
-  [[nodiscard]] boost::intrusive_ptr<Pool> find(const std::string& key, std::size_t limit);
-  /// Closes the connection that has been idle longest. False if none is idle.
-  bool close_oldest() noexcept;
+  [[nodiscard]] boost::intrusive_ptr<Pool> find(const std::string& key, Pool::Limits limits,
+                                                Pool::Expectation expectation);
+  /// Closes the connection that has been idle longest. False if none is idle, or the wait for it fails.
+  [[nodiscard]] bool free_descriptor(Deadline deadline) noexcept;
 
   /// For https with no TLS options. It is made when it is first needed, and keeps the sessions to resume.
   TlsConnector default_tls;
@@ -41,8 +43,8 @@ class Pools final : public Counted<Pools>, public Link<Pools>, Alarm {
   friend class Pool;
 
   void forget(const Pool& pool) noexcept;
-  void on_idle(Connection& connection) noexcept;
-  void on_busy(Connection& connection) noexcept {
+  void on_idle(KeptConnection& connection) noexcept;
+  void on_busy(KeptConnection& connection) noexcept {
     connection.Link<Pools>::unlink();
     --idle_count_;
   }
@@ -53,7 +55,8 @@ class Pools final : public Counted<Pools>, public Link<Pools>, Alarm {
   std::size_t max_idle_ = 0;
   Duration idle_timeout_{};
   std::size_t idle_count_ = 0;
-  List<Connection, Pools> idle_by_age_;
+  List<KeptConnection, Pools> idle_by_age_;
+  LocalCondition shared_closed_;
   std::unordered_map<std::string_view, Pool*> by_key_;
 };
 

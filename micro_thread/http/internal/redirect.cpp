@@ -60,6 +60,7 @@ Result<void> Redirector::follow(const Origin& from, const mt::http::ResponseHead
     call.method = "GET";
     call.body = {};
     call.stream = nullptr;
+    call.relay.reset();
     call.length = 0;
     call.is_duplex = false;
     call.is_idempotent = true;

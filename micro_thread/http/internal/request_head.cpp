@@ -39,10 +39,6 @@ bool is_ours(std::string_view name) noexcept {
          equal_in_any_case(name, "te");
 }
 
-bool expects_a_body(std::string_view method) noexcept {
-  return method == "POST" || method == "PUT" || method == "PATCH";
-}
-
 }  // namespace
 
 Result<void> check_headers(Call::Fields fields) noexcept {
@@ -92,7 +88,7 @@ Result<void> check_headers(Call::Fields fields) noexcept {
   if (!keeps_alive) pen << "Connection: close\r\n";
   if (!call.length) {
     pen << "Transfer-Encoding: chunked\r\n";
-  } else if (*call.length != 0 || expects_a_body(call.method)) {
+  } else if (states_its_length(call)) {
     pen << "Content-Length: " << *call.length << "\r\n";
   }
   pen << "\r\n";

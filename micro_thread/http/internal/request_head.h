@@ -19,6 +19,12 @@ void for_each_header(const Call& call, Visit visit) {
   }
 }
 
+/// Whether its head has a Content-Length.
+[[nodiscard]] inline bool states_its_length(const Call& call) noexcept {
+  return call.length &&
+         (*call.length != 0 || call.method == "POST" || call.method == "PUT" || call.method == "PATCH");
+}
+
 /// The error names the header, if that is safe, and never its value.
 [[nodiscard]] Result<void> check_headers(Call::Fields fields) noexcept;
 

@@ -57,14 +57,31 @@ Result<bool> ResponseDecoder::read_head(std::string_view& input, Head& head) {
       return false;
     }
     if (head.status >= 200) break;
-    if (head.status < 100) return malformed("the status is less than 100");
-    if (head.status == 101) return malformed("the server switched protocols");
-    if (++interim_responses_ > most_interim_responses)
-      return malformed("too many interim responses").with_limit(most_interim_responses);
+    if (const Result<void> passed = check_interim(head.status, ++interim_responses_); !passed)
+      return passed.error();
     head = {};
   }
   has_ended_ = !parser_.in_body();
-  if (has_ended_) return true;
+  if (!has_ended_) begin_body(head);
+  return true;
+}
+
+Result<void> ResponseDecoder::check_interim(int status, std::size_t count) noexcept {
+  if (status < 100) return malformed("the status is less than 100");
+  if (status == 101) return malformed("the server switched protocols");
+  if (count > most_interim_responses)
+    return malformed("too many interim responses").with_limit(most_interim_responses);
+  return {};
+}
+
+void ResponseDecoder::begin_unframed_body(Head& head, bool has_ended) {
+  is_unframed_ = true;
+  has_ended_ = has_ended;
+  if (kind_ == Parser::Kind::bodiless_response || head.status == 204 || head.status == 304) head.length = 0;
+  if (!has_ended && head.length != 0) begin_body(head);
+}
+
+void ResponseDecoder::begin_body(Head& head) {
   if (opens_gzip_ && is_gzipped(head.fields)) {
     gzip_ = std::make_unique<Gzip>();
     head.length.reset();
@@ -74,7 +91,6 @@ Result<bool> ResponseDecoder::read_head(std::string_view& input, Head& head) {
     });
   }
   promised_ = head.length.value_or(0);
-  return true;
 }
 
 Error ResponseDecoder::too_large() const noexcept {
@@ -101,13 +117,17 @@ Result<std::string_view> ResponseDecoder::read_body(std::string_view& input) {
     if (!opened) return opened;
     piece = *opened;
   } else {
-    piece = parser_.read_body(input);
-    has_ended_ = !parser_.in_body();
+    piece = unframe(input);
+    has_ended_ = !is_unframed_ && !parser_.in_body();
   }
   if (parser_.fault() != nullptr) return error_of(*parser_.fault());
   delivered_ += piece.size();
   if (delivered_ > limit_) return too_large();
   return piece;
+}
+
+std::string_view ResponseDecoder::unframe(std::string_view& input) {
+  return is_unframed_ ? std::exchange(input, {}) : parser_.read_body(input);
 }
 
 Result<std::string_view> ResponseDecoder::inflate(std::string_view& input) {
@@ -116,9 +136,9 @@ Result<std::string_view> ResponseDecoder::inflate(std::string_view& input) {
     const Result<std::size_t> opened = gzip_->inflater.read(gzip_->input, SIZE_MAX, gzip_->output);
     if (!opened) return opened.error();
     if (*opened != 0) return std::string_view(gzip_->output);
-    gzip_->input = parser_.read_body(input);
+    gzip_->input = unframe(input);
     if (!gzip_->input.empty()) continue;
-    if (parser_.in_body() || parser_.fault() != nullptr) return std::string_view();
+    if (is_unframed_ || parser_.in_body() || parser_.fault() != nullptr) return std::string_view();
     return end_body().map([] { return std::string_view(); });
   }
 }

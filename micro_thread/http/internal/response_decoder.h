@@ -18,6 +18,12 @@ class ResponseDecoder {
 
   /// Removes interim responses and the final head from `input`. False if it needs more.
   [[nodiscard]] Result<bool> read_head(std::string_view& input, Head& head);
+  /// Fails unless the `count`th head before the final one may have that status.
+  [[nodiscard]] static Result<void> check_interim(int status, std::size_t count) noexcept;
+  /// In place of `read_head`, where the protocol frames the message itself. All input is then the body, until
+  /// `end_body`.
+  void begin_unframed_body(Head& head, bool has_ended);
+  [[nodiscard]] Result<void> end_body() noexcept;
   /// Bounds the body, as it is after decompression. Fails if the head already promised more.
   [[nodiscard]] Result<void> limit_body(std::uint64_t limit) noexcept;
 
@@ -37,8 +43,9 @@ class ResponseDecoder {
     std::string output;
   };
 
+  void begin_body(Head& head);
+  [[nodiscard]] std::string_view unframe(std::string_view& input);
   [[nodiscard]] Result<std::string_view> inflate(std::string_view& input);
-  [[nodiscard]] Result<void> end_body() noexcept;
   [[nodiscard]] Error too_large() const noexcept;
 
   Parser parser_{most_fields, head_limit};
@@ -51,6 +58,7 @@ class ResponseDecoder {
   Parser::Kind kind_;
   bool opens_gzip_;
   bool has_begun_ = false;
+  bool is_unframed_ = false;
   bool has_ended_ = false;
 };
 

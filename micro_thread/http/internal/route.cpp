@@ -8,9 +8,19 @@
 #ifdef MT_HAVE_TLS
 #include <micro_thread/tls/client.h>
 #endif
+#ifdef MT_HAVE_HTTP2
+#include <micro_thread/http/internal/http2/http2_connection.h>
+#endif
 
 namespace mt::detail::http {
 namespace {
+
+using Http2Starter = Result<boost::intrusive_ptr<SharedConnection>> (*)(Stream, Pool&, Duration, Deadline);
+#ifdef MT_HAVE_HTTP2
+constexpr std::optional<Http2Starter> start_http2 = Http2Connection::start;
+#else
+constexpr std::optional<Http2Starter> start_http2;
+#endif
 
 constexpr const char* tunnel_step = "tunnel through the proxy";
 
@@ -46,7 +56,8 @@ Result<void> open_tunnel(Stream& stream, const Route& route, Deadline deadline) 
   return {};
 }
 
-Result<void> start_tls(Stream& stream, const Route& route, Pools& pools, Deadline deadline) {
+Result<void> start_tls(Stream& stream, const Route& route, Pools& pools, bool offers_http2,
+                       Deadline deadline) {
 #ifdef MT_HAVE_TLS
   if (!route.tls && !pools.default_tls) {
     const Result<mt::tls::Client> made = mt::tls::Client::create();
@@ -54,9 +65,12 @@ Result<void> start_tls(Stream& stream, const Route& route, Pools& pools, Deadlin
     pools.default_tls = *made;
   }
 #endif
-  const TlsConnector& connector = route.tls ? route.tls : pools.default_tls;
-  if (auto shaken = connector.handshake(stream, route.origin.host, deadline); !shaken) return shaken;
-  if (const std::string agreed = stream.tls()->alpn; !agreed.empty() && agreed != "http/1.1")
+  Dialer::Options options{.host = route.origin.host, .tls = route.tls ? route.tls : pools.default_tls};
+  if (offers_http2) options.alpn.emplace_back("h2");
+  options.alpn.emplace_back("http/1.1");
+  if (auto shaken = Dialer(std::move(options)).start_tls(stream, deadline); !shaken) return shaken;
+  const std::string& agreed = stream.tls()->alpn;
+  if (!agreed.empty() && agreed != "http/1.1" && !(offers_http2 && agreed == "h2"))
     return Error(std::errc::protocol_not_supported, "handshake").with_reason("ALPN chose no HTTP/1.1");
   return {};
 }
@@ -66,6 +80,15 @@ bool lacks_descriptors(const Error& error) noexcept {
 }
 
 }  // namespace
+
+bool can_speak_http2() noexcept { return start_http2.has_value(); }
+
+Pool::Expectation Route::expectation() const noexcept {
+  using enum mt::http::Http2;
+  if (http2 == never || !can_speak_http2()) return Pool::Expectation::http1;
+  if (origin.is_tls) return Pool::Expectation::either;
+  return http2 == prior_knowledge && !proxy ? Pool::Expectation::http2 : Pool::Expectation::http1;
+}
 
 Result<void> check_scheme([[maybe_unused]] const Origin& origin) noexcept {
 #ifndef MT_HAVE_TLS
@@ -80,10 +103,11 @@ Result<void> check_scheme([[maybe_unused]] const Origin& origin) noexcept {
 Result<void> dial(const Route& route, std::span<const Endpoint> addresses, Deadline deadline, Lease& lease,
                   const char*& step) {
   step = route.proxy ? "connect to the proxy" : "connect";
-  const std::uint64_t generation = lease.pool().generation();
+  Pool& pool = lease.pool();
+  const Epoch epoch = pool.epoch();
   const Dialer dialer({.user_timeout = route.user_timeout});
   Result<Stream> stream = dialer.dial(addresses, deadline);
-  while (!stream && lacks_descriptors(stream.error()) && lease.pool().pools().close_oldest())
+  while (!stream && lacks_descriptors(stream.error()) && pool.pools().free_descriptor(deadline))
     stream = dialer.dial(addresses, deadline);
   if (!stream) return route.proxy ? stream.error().with_step(step) : stream.error();
 
@@ -92,13 +116,23 @@ Result<void> dial(const Route& route, std::span<const Endpoint> addresses, Deadl
     if (const Result<void> opened = open_tunnel(*stream, route, deadline); !opened)
       return opened.error().with_step(step).with_peer(route.proxy->origin.address()).with_sent(false);
   }
+  // A scheduler that is stopping would cancel the connection's micro-thread under a caller's clean-up.
+  const bool offers_http2 = route.expectation() != Pool::Expectation::http1 && !pool.refuses_http2() &&
+                            !(route.origin.is_tls && Scheduler::current()->is_stopping());
   if (route.origin.is_tls) {
     step = "handshake";
-    if (const Result<void> secured = start_tls(*stream, route, lease.pool().pools(), deadline); !secured)
+    if (const Result<void> secured = start_tls(*stream, route, pool.pools(), offers_http2, deadline);
+        !secured)
       return secured.error().with_step(step).with_peer(route.origin.address()).with_sent(false);
   }
-  lease.adopt(std::move(*stream));
-  lease.connection()->generation = generation;
+  if (!offers_http2 || (route.origin.is_tls && stream->tls()->alpn != "h2")) {
+    lease.adopt(std::move(*stream), epoch);
+    return {};
+  }
+  step = "start HTTP/2";
+  const auto shared = (*start_http2)(std::move(*stream), pool, route.user_timeout, deadline);
+  if (!shared) return shared.error().with_step(step).with_peer(route.origin.address()).with_sent(false);
+  lease.adopt(**shared, epoch);
   return {};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/http/client.h>
 #include <micro_thread/http/internal/pool.h>
 #include <micro_thread/http/internal/url.h>
 #include <micro_thread/net/tls_connector.h>
@@ -17,6 +18,8 @@ struct Route {
   [[nodiscard]] bool shares_connections(bool is_idempotent) const noexcept {
     return is_idempotent || forwarding_proxy() == nullptr;
   }
+  /// What a first connection will speak.
+  [[nodiscard]] Pool::Expectation expectation() const noexcept;
   /// Where its connections go.
   [[nodiscard]] const Origin& first_hop() const noexcept { return proxy ? proxy->origin : origin; }
 
@@ -24,10 +27,14 @@ struct Route {
   std::optional<Url> proxy;
   TlsConnector tls;  ///< Empty means the defaults, if the origin needs any.
   Duration user_timeout;
+  mt::http::Http2 http2;
 };
 
 /// Fails if it is https, and the library was built without TLS.
 [[nodiscard]] Result<void> check_scheme(const Origin& origin) noexcept;
+
+/// False if the library was built without nghttp2.
+[[nodiscard]] bool can_speak_http2() noexcept;
 
 /// Fills an empty lease with a connection to one of `addresses`, the first hop's, that is ready for requests.
 /// `step` follows how far it has got. No failure counts as sent.

@@ -1,15 +1,11 @@
 #include <micro_thread/http/internal/upload.h>
 
-#include <micro_thread/net/internal/socket_ops.h>
+#include <micro_thread/http/internal/body_relay.h>
 #include <micro_thread/sched/current.h>
-
-#include <charconv>
+#include <micro_thread/sched/internal/scheduler.h>
 
 namespace mt::detail::http {
 namespace {
-
-// With its framing, a chunk fits the largest cached block.
-constexpr std::size_t largest_slice = std::size_t{64} * 1024 - 16;
 
 Error wrong_length(const char* reason) noexcept {
   return Error(std::errc::invalid_argument, "send").with_reason(reason);
@@ -17,11 +13,16 @@ Error wrong_length(const char* reason) noexcept {
 
 }  // namespace
 
-Upload::Upload(Socket& socket, const Call& call, Timing timing)
-    : socket_(socket), timing_(timing), body_(call.body), stream_(call.stream), left_(call.length) {
+Upload::Upload(std::unique_ptr<Sink> sink, const Call& call, Timing timing)
+    : sink_(std::move(sink)),
+      timing_(timing),
+      body_(call.body),
+      stream_(call.stream),
+      relay_(call.relay),
+      left_(call.length) {
   if (!call.is_duplex) return;
   body_ = own_body_ = call.body;
-  stream_ = &(own_stream_ = *call.stream);
+  if (!relay_) stream_ = &(own_stream_ = *call.stream);
   timing_ = *call.body_timing;
 }
 
@@ -63,18 +64,18 @@ void Upload::run() {
 void Upload::give_up() noexcept {
   if (is_stopping_) return;
   has_given_up_ = true;
-  ::shutdown(socket_.fd(), SHUT_RDWR);
+  sink_->abort();
 }
 
 Result<void> Upload::send_body() {
   if (auto sent = write(body_); !sent) return sent;
   if (stream_ != nullptr) {
-    if (auto sent = (*stream_)([this](std::string_view piece) { return write(piece); }); !sent) return sent;
+    const auto writer = [this](std::string_view piece) { return write(piece); };
+    if (auto sent = relay_ ? relay_->copy_to(writer) : (*stream_)(writer); !sent) return sent;
   }
   if (failure_) return *failure_;  // The function ignored it.
-  if (!left_) return send("0\r\n\r\n");
-  if (*left_ != 0) return blame_caller(wrong_length("the body is shorter than its length"));
-  return {};
+  if (left_.value_or(0) != 0) return blame_caller(wrong_length("the body is shorter than its length"));
+  return keep_failure(sink_->end(timing_.next()));
 }
 
 Result<void> Upload::write(std::string_view piece) {
@@ -82,23 +83,14 @@ Result<void> Upload::write(std::string_view piece) {
   if (left_ && piece.size() > *left_) return blame_caller(wrong_length("the body is longer than its length"));
   if (left_) *left_ -= piece.size();
   while (!piece.empty()) {
-    std::string_view slice = piece.substr(0, largest_slice);
+    const std::string_view slice = piece.substr(0, largest_slice);
     piece.remove_prefix(slice.size());
-    if (!left_) {
-      std::array<char, 8> digits{};
-      chunk_.clear();
-      chunk_.append({digits.begin(), std::to_chars(digits.begin(), digits.end(), slice.size(), 16).ptr});
-      for (const std::string_view part : {std::string_view("\r\n"), slice, std::string_view("\r\n")})
-        chunk_.append(part);
-      slice = chunk_;
-    }
-    if (auto sent = send(slice); !sent) return sent;
+    if (auto sent = keep_failure(sink_->send(slice, timing_.next())); !sent) return sent;
   }
   return {};
 }
 
-Result<void> Upload::send(std::string_view bytes) {
-  Result<void> sent = write_all(socket_, bytes, timing_.next());
+Result<void> Upload::keep_failure(Result<void> sent) noexcept {
   if (!sent) failure_ = sent.error();
   return sent;
 }

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <micro_thread/base/buffer.h>
 #include <micro_thread/http/internal/call.h>
-#include <micro_thread/net/internal/socket.h>
 #include <micro_thread/sched/task.h>
 
 namespace mt::detail::http {
@@ -11,7 +9,24 @@ namespace mt::detail::http {
 /// Destroying it cancels the child.
 class Upload {
  public:
-  Upload(Socket& socket, const Call& call, Timing timing);
+  /// With HTTP/1.1's framing, a slice of this size fits the largest cached block.
+  static constexpr std::size_t largest_slice = std::size_t{64} * 1024 - 16;
+
+  /// Where the body goes, in one version's framing.
+  class Sink {
+   public:
+    Sink() = default;
+    Sink(const Sink&) = delete;
+    Sink& operator=(const Sink&) = delete;
+    virtual ~Sink() = default;
+
+    [[nodiscard]] virtual Result<void> send(std::string_view slice, TimePoint deadline) = 0;
+    [[nodiscard]] virtual Result<void> end(TimePoint deadline) = 0;
+    /// Leaves the request unfinished, and wakes whoever reads the response.
+    virtual void abort() noexcept = 0;
+  };
+
+  Upload(std::unique_ptr<Sink> sink, const Call& call, Timing timing);
   ~Upload() { is_stopping_ = true; }
 
   [[nodiscard]] Result<void> start();
@@ -24,7 +39,7 @@ class Upload {
   [[nodiscard]] bool is_whole() const noexcept { return is_whole_; }
   /// The end of time while it runs.
   [[nodiscard]] TimePoint ended_at() const noexcept { return ended_at_; }
-  /// Whether it gave up, and shut the socket down to wake the reader. A broken connection does not count, as
+  /// Whether it gave up, and aborted its sink. A broken connection does not count, as
   /// the server's last words may explain that.
   [[nodiscard]] bool has_given_up() const noexcept { return has_given_up_; }
   /// Why it is not whole. Ask after `finish`.
@@ -36,20 +51,20 @@ class Upload {
   void run();
   [[nodiscard]] Result<void> send_body();
   [[nodiscard]] Result<void> write(std::string_view piece);
-  [[nodiscard]] Result<void> send(std::string_view bytes);
+  [[nodiscard]] Result<void> keep_failure(Result<void> sent) noexcept;
   [[nodiscard]] Error blame_caller(const Error& error) noexcept;
   void give_up() noexcept;
 
-  Socket& socket_;
+  std::unique_ptr<Sink> sink_;
   Timing timing_;
   std::string_view body_;
   const Call::Stream* stream_;
-  std::optional<std::uint64_t> left_;  // None if it is chunked.
+  std::shared_ptr<BodyRelay> relay_;   // If it is set, it runs `stream_`.
+  std::optional<std::uint64_t> left_;  // None if the length is not known.
   // A duplex upload outlives its request.
   std::string own_body_;
   Call::Stream own_stream_;
 
-  Buffer chunk_;
   std::optional<Error> failure_;
   TimePoint ended_at_ = TimePoint::max();
   bool is_whole_ = false;

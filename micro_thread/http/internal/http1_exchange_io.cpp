@@ -1,9 +1,7 @@
-// An exchange's reads, and what it makes of their failures.
+// An HTTP/1.1 exchange's reads, and what it makes of their failures.
 
-#include <micro_thread/http/internal/exchange.h>
-#include <micro_thread/net/internal/address_text.h>
+#include <micro_thread/http/internal/http1_exchange.h>
 #include <micro_thread/net/internal/socket_ops.h>
-#include <micro_thread/sched/current.h>
 
 #include <cstring>
 
@@ -15,7 +13,7 @@ constexpr std::size_t least_room = 1024;
 
 }  // namespace
 
-std::span<char> Exchange::make_room() {
+std::span<char> Http1Exchange::make_room() {
   const std::size_t kept = pending_.size();
   if (kept != 0) std::memmove(input_.data(), pending_.data(), kept);
   input_.resize(kept);
@@ -25,22 +23,16 @@ std::span<char> Exchange::make_room() {
   return {input_.end(), input_.capacity() - kept};
 }
 
-bool Exchange::receive(const Timing& timing) {
+bool Http1Exchange::receive(const Timing& timing) {
   const std::span<char> room = make_room();
   for (TimePoint until = timing.next(); true;) {
     const Result<std::size_t> received = read_some(socket(), room, until);
-    if (!upload_ || !received.failed_with(Errc::timed_out) || timing.patience == Duration::max())
+    if (!received.failed_with(Errc::timed_out) || !extend_wait(timing, until))
       return take_in(received, room.size());
-    // The server's silence counts only from the end of the upload, which times its own waits.
-    const TimePoint time = now();
-    until = saturating_add(std::min(upload_->ended_at(), time), timing.patience);
-    if (time >= std::min({until, timing.deadline, current_deadline().time()}))
-      return take_in(received, room.size());
-    until = std::min(until, timing.deadline);
   }
 }
 
-bool Exchange::take_in(const Result<std::size_t>& received, std::size_t room) {
+bool Http1Exchange::take_in(const Result<std::size_t>& received, std::size_t room) {
   if (!received) {
     // A server that closes with the request unread cannot help ending its refusal with a reset.
     const bool ends_refusal =
@@ -54,7 +46,7 @@ bool Exchange::take_in(const Result<std::size_t>& received, std::size_t room) {
   return true;
 }
 
-bool Exchange::take_in_end() {
+bool Http1Exchange::take_in_end() {
   if (upload_ && upload_->has_given_up()) return fail_on_connection(socket().error(Errc::closed, "recv"));
   if (!has_heard_)
     return fail_on_connection(socket().error(Errc::end_of_stream, "recv").with_reason("with no response"));
@@ -68,22 +60,9 @@ bool Exchange::take_in_end() {
   return end_upload(true) && (!taken_error_ || fail_on_connection(socket().error(taken_error_, "recv")));
 }
 
-bool Exchange::fail(const Error& error, Mishap::Kind kind) noexcept {
-  mishap_ = {error.with_sent(was_sent_), kind};
-  return false;
-}
-
-bool Exchange::fail_on_response(const Error& error) noexcept {
-  return fail(with_peer(error, socket().name()), Mishap::Kind::response);
-}
-
-bool Exchange::fail_on_connection(const Error& error) {
+bool Http1Exchange::fail_on_connection(const Error& error) {
   const bool is_interrupted = error == Errc::timed_out || error == Errc::cancelled;
-  if (upload_ && upload_->has_given_up()) {
-    upload_->finish();
-    return fail(upload_->failure(),
-                upload_->is_callers_fault() ? Mishap::Kind::caller : Mishap::Kind::connection);
-  }
+  if (upload_ && upload_->has_given_up()) return fail_on_upload();
   if (has_heard_) return fail(error, Mishap::Kind::connection);
   if (lease_.connection()->may_be_stale) {
     if (error == Errc::timed_out) lease_.pool().on_silence(socket());

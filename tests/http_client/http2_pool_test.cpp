@@ -1,0 +1,314 @@
+// Shared connections, and how requests get past their ends.
+
+#include "http2_peers.h"
+
+namespace {
+
+const http::Request a_post{.method = "POST", .url = "/", .body = "body"};
+
+void refuse_stream(h2::Peer& peer) { peer.reset(next_request(peer).stream, NGHTTP2_REFUSED_STREAM); }
+void cross_with_goaway(h2::Peer& peer) {
+  (void)next_request(peer);
+  peer.goaway(0);
+  (void)hang();
+}
+
+/// Gives each request an endless response.
+void hold_streams(h2::Peer& peer) {
+  while (const h2::Frame head = next_request(peer)) peer.headers(head.stream, {{":status", "200"}});
+}
+
+void echo_together(const Caller& caller, int callers) {
+  mt::exec_all_task(upto(callers), [&](int own) {
+    const std::string path = fmt::format("/{}", own);
+    EXPECT_EQ(summary(caller.send({.method = "POST", .url = path, .body = "!"})), "200 " + path + '!');
+  });
+}
+
+}  // namespace
+
+BOTH_CALLERS(MT_TEST, Http2Pool, FirstCallsShareOneConnection) {
+  const Http2Server server;
+  echo_together(Caller(has_base_url, server.url(), knowing()), 50);
+  EXPECT_EQ(server.connections, 1);
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, AStuckDialHoldsUpOthersForASecond) {
+  bool is_first = true;
+  const RawServer server([&](mt::Stream& stream) {
+    if (std::exchange(is_first, false) && !mt::sleep(2s)) return;
+    h2::Peer peer(std::move(stream));
+    peer.begin_as_server();
+    echo_requests(peer);
+  });
+  const Caller caller(has_base_url, server.url(), knowing());
+  auto stuck = start([&] { return caller.get("/stuck"); });
+  mt::sleep(100ms);
+  const Stopwatch watch;
+  echo_together(caller, 10);
+  EXPECT_EQ(watch.elapsed(), 900ms);
+  EXPECT_EQ(summary(stuck.join()), "200 /stuck");
+  EXPECT_EQ(server.connections, 2);
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, CallersDoNotFailOneAfterAnother) {
+  const RawServer server([](mt::Stream&) { mt::sleep(100ms); });
+  const Caller caller(has_base_url, server.url(), knowing());
+  const Stopwatch watch;
+  mt::exec_all_task(upto(20), [&](int /*own*/) { EXPECT_FALSE(caller.get("/")); });
+  EXPECT_LE(watch.elapsed(), 200ms);
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, AServerThatCannotSpeakItIsNamed) {
+  const auto server = FakeHttpBackend::start();
+  const auto response = Caller(has_base_url, server.url(), knowing()).send(a_post);
+  EXPECT_THAT(summary(response), HasSubstr("speaks HTTP/1.1, not HTTP/2"));
+  EXPECT_FALSE(response.error().may_have_been_sent());
+}
+
+VIRTUAL_TEST(Http2Pool, AForwardingProxyGetsHttp1) {
+  const auto proxy = FakeHttpBackend::start({}, echo_target);
+  EXPECT_EQ(summary(http::Client(knowing({.proxy = proxy.url()})).get("http://a.test/")),
+            "200 http://a.test/");
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, AFullConnectionLeadsToAnotherWithinTheBounds) {
+  for (const mt::BackendOptions& bounds : {mt::BackendOptions{.connections = 3}, {.max_in_flight = 6}}) {
+    const Http2Server server({hold_streams, hold_streams, hold_streams},
+                             {{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, 2}});
+    const Caller caller(has_base_url, server.url(), knowing({.backend = bounds}));
+    std::vector<http::BodyReader> bodies;
+    mt::exec_all_task(upto(6), [&](int /*own*/) { bodies.push_back(caller.open({}).value().body); });
+    EXPECT_THAT(summary(caller.get("/", 1s)), HasSubstr("wait for a connection"));
+    auto waiter = start([&] { return caller.open({}); });
+    mt::sleep(1s);
+    bodies.pop_back();
+    EXPECT_OK(waiter.join());
+    EXPECT_EQ(server.connections, 3);
+  }
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, AServerThatAllowsNoStreamIsLeftNoConnection) {
+  const Http2Server server({}, {{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, 0}});
+  const Caller caller(has_base_url, server.url(), knowing());
+  EXPECT_THAT(summary(caller.get("/")), HasSubstr("REFUSED_STREAM"));
+  mt::sleep(1s);
+  EXPECT_EQ(server.open, 0);
+}
+
+VIRTUAL_TEST(Http2Pool, StatsCountStreamsAndConnectionsApart) {
+  const Http2Server server({hold_streams});
+  const http::Client client(knowing({.url = server.url()}));
+  const std::array bodies{client.open({}), client.open({}), client.open({})};
+  const mt::BackendStats stats = client.stats();
+  EXPECT_EQ(stats.connections_opened, 1);
+  EXPECT_EQ(stats.replicas.at(0).connections, 1);
+  EXPECT_EQ(stats.replicas.at(0).in_flight, 3);
+}
+
+BOTH_CALLERS(MT_TEST, Http2Pool, ARequestThatTheServerNeverSawMoves) {
+  const Http2Server server({refuse_stream, cross_with_goaway, refuse_stream, cross_with_goaway});
+  EXPECT_EQ(summary(Caller(has_base_url, server.url(), knowing({.backend = {.retries = 0}})).send(a_post)),
+            "200 /body");
+  EXPECT_EQ(server.connections, 5);
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, ItMovesOnlySoOften) {
+  const Http2Server server(std::vector<Http2Server::Script>(20, refuse_stream));
+  const auto response = Caller(has_base_url, server.url(), knowing()).send(a_post);
+  EXPECT_THAT(summary(response), HasSubstr("REFUSED_STREAM"));
+  EXPECT_FALSE(response.error().may_have_been_sent());
+  EXPECT_EQ(server.connections, 11);
+}
+
+BOTH_CALLERS(MT_TEST, Http2Pool, AGoawayLetsTheRequestsBeforeItFinish) {
+  const Http2Server server({[](h2::Peer& peer) {
+    for ([[maybe_unused]] const int n : upto(3)) (void)next_request(peer);
+    peer.goaway(1);
+    mt::sleep(1s);
+    reply(peer, 1, "old");
+  }});
+  const Caller caller(has_base_url, server.url(), knowing());
+  std::vector<std::string> answers;
+  mt::exec_all_task(upto(3), [&](int /*own*/) { answers.push_back(summary(caller.send(a_post))); });
+  EXPECT_THAT(answers, ElementsAre("200 /body", "200 /body", "200 old"));
+  mt::sleep(1s);
+  EXPECT_EQ(server.connections, 2);
+  EXPECT_EQ(server.open, 1);
+}
+
+BOTH_CALLERS(MT_TEST, Http2Pool, AStreamedBodyMovesWithoutRunningTwice) {
+  const Http2Server server({cross_with_goaway, [](h2::Peer& peer) {
+                              (void)peer.next_of(NGHTTP2_DATA);
+                              mt::sleep(1500ms);
+                              peer.reset(1, NGHTTP2_REFUSED_STREAM);
+                            }});
+  int runs = 0;
+  const auto count = [&](Writer write) {
+    ++runs;
+    for (const int n : upto(4)) {
+      write(std::to_string(n)).value();
+      mt::sleep(1s).value();
+    }
+    return mt::Result<void>();
+  };
+  EXPECT_EQ(summary(Caller(has_base_url, server.url(), knowing())
+                        .send({.method = "PUT", .url = "/", .body = "a", .stream = count, .length = 5})),
+            "200 /a0123");
+  EXPECT_EQ(runs, 1);
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, AStreamedBodyThatHasGoneTooFarFailsAsUnsent) {
+  const Http2Server server({[](h2::Peer& peer) {
+                             peer.window_update(0, 1U << 20U);
+                             while (peer.next(1s)) continue;
+                             peer.reset(1, NGHTTP2_REFUSED_STREAM);
+                           }},
+                           {{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 1U << 20U}});
+  const auto response =
+      Caller(has_base_url, server.url(), knowing()).send({.method = "PUT", .stream = [](Writer write) {
+                                                            return write(std::string(500'000, 'x'));
+                                                          }});
+  EXPECT_THAT(summary(response), HasSubstr("to send it again (limit 262144)"));
+  EXPECT_FALSE(response.error().may_have_been_sent());
+  EXPECT_EQ(server.connections, 1);
+}
+
+BOTH_CALLERS(MT_TEST, Http2Pool, OneThatItMayHaveSeenIsRepeatedOnlyIfIdempotent) {
+  const auto answer_once = [](h2::Peer& peer) {
+    reply(peer, next_request(peer).stream, "first");
+    (void)next_request(peer);
+    ::shutdown(peer.stream.fd(), SHUT_WR);
+    (void)hang();
+  };
+  const Http2Server server({answer_once, answer_once});
+  const Caller caller(has_base_url, server.url(), knowing({.backend = {.retries = 0}}));
+  EXPECT_EQ(summary(caller.get("/")), "200 first");
+  EXPECT_EQ(summary(caller.get("/")), "200 first");
+  EXPECT_TRUE(caller.send(a_post).error().may_have_been_sent());
+  EXPECT_EQ(server.connections, 2);
+}
+
+VIRTUAL_TEST(Http2Pool, TheCallPolicyRetriesAResetAndHedgesOnTheSameConnection) {
+  std::uint32_t cancelled = 0;
+  const Http2Server server({[&](h2::Peer& peer) {
+    peer.reset(next_request(peer).stream, NGHTTP2_INTERNAL_ERROR);
+    (void)next_request(peer);
+    reply(peer, next_request(peer).stream, "hedge");
+    cancelled = peer.next_of(NGHTTP2_RST_STREAM).stream;
+  }});
+  const http::Client client(knowing({.url = server.url(), .backend = {.hedge_after = 1s}}));
+  EXPECT_EQ(summary(client.get("/")), "200 hedge");
+  EXPECT_EQ(summary(client.get("/")), "200 /");
+  EXPECT_EQ(cancelled, 3);
+  EXPECT_EQ(client.stats().retries, 1);
+  EXPECT_EQ(client.stats().hedges_won, 1);
+  EXPECT_EQ(server.connections, 1);
+}
+
+VIRTUAL_TEST(Http2Pool, ARefusedRequestPrefersAnotherReplica) {
+  const Http2Server refusing(std::vector<Http2Server::Script>(20, refuse_stream));
+  const Http2Server well;
+  const http::Client client(
+      knowing({.backend = {.addresses = {refusing.address().to_string(), well.address().to_string()},
+                           .balance = mt::Balance::round_robin}}));
+  for ([[maybe_unused]] const int n : upto(4)) EXPECT_EQ(summary(client.send(a_post)), "200 /body");
+  EXPECT_THAT(refusing.connections, testing::AllOf(testing::Ge(1), testing::Le(4)));
+}
+
+BOTH_CALLERS(MT_TEST, Http2Pool, AServerThatRequiresHttp1GetsIt) {
+  for (const bool by_goaway : {false, true}) {
+    const auto plain = FakeHttpBackend::start(
+        {}, [](const ReceivedRequest& request) { return HttpReply{.body = request.body}; });
+    bool is_first = true;
+    const RawServer server([&](mt::Stream& stream) {
+      if (std::exchange(is_first, false)) {
+        h2::Peer peer(std::move(stream));
+        peer.begin_as_server();
+        (void)peer.next_of(NGHTTP2_DATA);
+        by_goaway ? peer.goaway(0, NGHTTP2_HTTP_1_1_REQUIRED) : peer.reset(1, NGHTTP2_HTTP_1_1_REQUIRED);
+        while (peer.next()) continue;
+        return;
+      }
+      mt::Stream far = mt::connect(plain.address()).value();
+      const auto pipe = [](mt::Stream& from, mt::Stream& to) {
+        std::array<char, 1024> room{};
+        while (const std::size_t size = from.read_some(room).value_or(0))
+          (void)to.write_all({room.data(), size});
+      };
+      const auto back = start([&] { pipe(far, stream); });
+      pipe(stream, far);
+    });
+    const Caller caller(has_base_url, server.url(), knowing());
+    EXPECT_EQ(summary(caller.send({.method = "PUT", .stream = [](Writer write) { return write("once"); }})),
+              "200 once");
+    EXPECT_EQ(summary(caller.send(a_post)), "200 body");
+    EXPECT_EQ(server.connections, 2);
+  }
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, APingFindsOutASilentConnection) {
+  for (const bool waits : {true, false}) {
+    bool was_pinged = false;
+    const Http2Server server({[&](h2::Peer& peer) {
+      reply(peer, next_request(peer).stream, "");
+      while (const h2::Frame frame = peer.next()) was_pinged = was_pinged || frame.type == NGHTTP2_PING;
+    }});
+    const Caller caller(has_base_url, server.url(), knowing());
+    EXPECT_OK(caller.get("/"));
+    mt::sleep(10s);
+    if (!waits) {
+      EXPECT_FAILS(caller.get("/", 2s), Errc::timed_out);
+      mt::sleep(6s);
+    }
+    EXPECT_EQ(summary(caller.get("/")), "200 /");
+    EXPECT_TRUE(was_pinged);
+    EXPECT_EQ(server.connections, 2);
+  }
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, AnIdleConnectionIsBoundedInTimeAndEndsWithItsClient) {
+  const Http2Server server;
+  {
+    const Caller caller(has_base_url, server.url(), knowing({.idle_timeout = 10s}));
+    for (const auto& [pause, open] : {std::pair{9s, 1}, {9s, 1}, {11s, 0}, {1s, 1}}) {
+      EXPECT_OK(caller.get("/"));
+      mt::sleep(pause);
+      EXPECT_EQ(server.open, open);
+    }
+  }
+  mt::sleep(1s);
+  EXPECT_EQ(server.open, 0);
+}
+
+VIRTUAL_TEST(Http2Pool, IdleConnectionsAreBoundedInNumber) {
+  const std::array<Http2Server, 3> hosts{Http2Server(), Http2Server(), Http2Server()};
+  const http::Client client(knowing({.max_idle = 2}));
+  for (const Http2Server& host : hosts) EXPECT_OK(client.get(host.url()));
+  mt::sleep(1s);
+  EXPECT_EQ(std::tuple(hosts[0].open, hosts[1].open, hosts[2].open), std::tuple(0, 1, 1));
+}
+
+VIRTUAL_TEST(Http2Pool, NewOptionsKeepItsConnectionUnlessTheyEndHttp2) {
+  const Http2Server server;
+  http::Client client(knowing({.url = server.url()}));
+  EXPECT_OK(client.get("/"));
+  ASSERT_OK(client.configure(knowing({.url = server.url(), .timeout = 1s})));
+  EXPECT_OK(client.get("/"));
+  EXPECT_EQ(server.connections, 1);
+  ASSERT_OK(client.configure({.url = server.url(), .http2 = http::Http2::never}));
+  mt::sleep(1s);
+  EXPECT_EQ(server.open, 0);
+}
+
+TEST(Http2Pool, AClientAndABodyMayOutliveTheirScheduler) {
+  const http::Client client(knowing());
+  http::BodyReader body;
+  testing::internal::CaptureStderr();
+  mt::run([&] {
+    const Http2Server server({hold_streams});
+    body = client.open({.url = server.url()}).value().body;
+  });
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");  // It names what it has had to abandon.
+  EXPECT_FAILS(body.read(), Errc::wrong_scheduler);
+}
