@@ -11,6 +11,13 @@ Error bad_reply(const char* reason) noexcept {
   return status_error(Code::internal, "call").with_reason(reason);
 }
 
+/// As SETTINGS_MAX_HEADER_LIST_SIZE counts it.
+std::size_t size_of_head(const http2::FieldList& head) noexcept {
+  std::size_t size = 0;
+  for (const nghttp2_nv& field : head.all()) size += field.namelen + field.valuelen + 32;
+  return size;
+}
+
 }  // namespace
 
 void Exchange::clear() noexcept {
@@ -35,6 +42,12 @@ void Exchange::send_on(Connection& connection, TimePoint time) noexcept try {
       {replica_->authority(), static_cast<bool>(connection.tls),
        deadline_ == TimePoint::max() ? std::string_view() : format_timeout(deadline_ - time, room)},
       head);
+  // Some servers would end the connection for it, and with that the calls of others.
+  if (request_.has_metadata() && size_of_head(head) > connection.session.peer_header_limit()) {
+    return conclude(
+        Error(Errc::too_large, "send metadata").with_limit(connection.session.peer_header_limit()),
+        Verdict::blameless);
+  }
   if (const Result<void> started = connection.session.start(*this, head, false); !started)
     return turn_away(started.error());
   connection_ = &connection;
@@ -88,7 +101,7 @@ void Exchange::on_data(std::string_view piece) {
 }
 
 void Exchange::on_input_end() {
-  if (replica_ == nullptr) return;  // Its last fields have failed it.
+  if (replica_ == nullptr) return;              // Its last fields have failed it.
   if (!has_sent_all_) reset(NGHTTP2_NO_ERROR);  // A server need not do that, and the stream would stay open.
   if (!reply_.is_ok()) {
     const Error why = reply_.failure();

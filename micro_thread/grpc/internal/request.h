@@ -16,6 +16,8 @@ struct Request {
   /// Fails for metadata that cannot be sent.
   [[nodiscard]] Result<void> add_metadata(const mt::grpc::Metadata& more);
 
+  [[nodiscard]] bool has_metadata() const noexcept { return !metadata.empty() || !setup.metadata.empty(); }
+
   /// What differs from try to try.
   struct Destination {
     std::string_view authority;  ///< Unless the options have one.

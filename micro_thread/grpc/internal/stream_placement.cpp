@@ -2,9 +2,7 @@
 
 #include <micro_thread/grpc/internal/streaming_call.h>
 
-#include <micro_thread/client/internal/lacks_network.h>
 #include <micro_thread/grpc/internal/session_set.h>
-#include <micro_thread/net/internal/address_text.h>
 
 namespace mt::detail::grpc {
 namespace {
@@ -56,7 +54,7 @@ Result<void> StreamingCall::find_connection() {
   if (now() >= due_) return Error(Errc::timed_out, "call");
   policy.budget.earn(policy.group.options);
   const Balancer::Choice choice = choose({});
-  if (choice.replica == nullptr) return lack_of_replica(choice.is_too_late);
+  if (choice.replica == nullptr) return policy.refuse_for_want_of_a_replica(choice.is_too_late);
   ring = [](Alarm& alarm) noexcept {
     static_cast<StreamingCall&>(alarm).stop(Error(Errc::timed_out, "call"));
   };
@@ -80,20 +78,6 @@ Balancer::Choice StreamingCall::choose(std::span<const Replica* const> tried) no
   const TimePoint time = now();
   return group().balancer.choose(
       {{.idempotent = request.is_idempotent, .key = key_}, due_ - time, time, tried});
-}
-
-Error StreamingCall::lack_of_replica(bool is_too_late) noexcept {
-  if (is_too_late) {
-    ++group().group.stats.shed;
-    return Error(Errc::timed_out, "call")
-        .with_reason("not sent: the replicas are too far behind to answer by its deadline");
-  }
-  // All are down. One whose network is missing has the least to say.
-  const auto replicas = group().balancer.replicas();
-  const auto telling = std::ranges::find_if(
-      replicas, [](const ReplicaPointer& one) { return !lacks_network(*one->outage()); });
-  const Replica& replica = telling != replicas.end() ? **telling : *replicas.front();
-  return with_peer(*replica.outage(), replica.target.address);
 }
 
 void StreamingCall::leave_stalled_replica() {

@@ -4,6 +4,8 @@
 
 #include <micro_thread/base/detail/check.h>
 
+#include <bit>
+
 namespace mt::detail::grpc {
 namespace {
 
@@ -85,7 +87,8 @@ Result<void> StreamingCall::write(const Message& message, Deadline deadline) {
 
 void StreamingCall::queue(const OutgoingMessage& message) {
   if (can_move_ && kept_.size() + message.size() > most_kept) stop_keeping();
-  if (can_move_) kept_.reserve(kept_.size() + message.size());  // So that both get it, or neither.
+  // First, so that both get it or neither does.
+  if (can_move_) kept_.reserve(std::bit_ceil(kept_.size() + message.size()));
   char* bytes = extend(message.size());
   message.write(bytes);
   if (can_move_) kept_.append({bytes, message.size()});

@@ -54,7 +54,6 @@ class StreamingCall final : public ClientStream, StreamingRequest, Exchange, Ala
   [[nodiscard]] Result<void> prepare(const Message* only, const mt::grpc::Metadata& metadata);
   [[nodiscard]] Result<void> find_connection();
   [[nodiscard]] Balancer::Choice choose(std::span<const Replica* const> tried) noexcept;
-  [[nodiscard]] Error lack_of_replica(bool is_too_late) noexcept;
   void leave_stalled_replica();
   void place(Replica& replica) noexcept;
   void tell_health(Verdict verdict) noexcept;

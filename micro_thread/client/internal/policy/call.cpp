@@ -3,7 +3,6 @@
 
 #include <micro_thread/client/internal/policy/call_policy.h>
 
-#include <micro_thread/client/internal/lacks_network.h>
 #include <micro_thread/client/internal/policy/outcome.h>
 #include <micro_thread/net/internal/address_text.h>
 
@@ -117,14 +116,7 @@ class GroupCall {
   }
 
   [[gnu::cold, gnu::noinline]] bool fail_for_want_of_a_replica(bool is_too_late) noexcept {
-    if (is_too_late) return refuse("not sent: the replicas are too far behind to answer by its deadline");
-    // All are down. One whose network is missing has the least to say.
-    const auto replicas = policy_.balancer.replicas();
-    const auto sample = replicas.first(std::min<std::size_t>(replicas.size(), 16));
-    const auto telling = std::ranges::find_if(
-        sample, [](const ReplicaPointer& replica) { return !lacks_network(*replica->outage()); });
-    const Replica& replica = telling != sample.end() ? **telling : *sample.front();
-    failure_ = with_peer(*replica.outage(), replica.target.address);
+    failure_ = policy_.refuse_for_want_of_a_replica(is_too_late);
     return false;
   }
 

@@ -1,5 +1,6 @@
 #include <micro_thread/client/internal/policy/call_policy.h>
 
+#include <micro_thread/client/internal/lacks_network.h>
 #include <micro_thread/net/internal/address_text.h>
 
 namespace mt::detail {
@@ -74,6 +75,21 @@ BackendStats CallPolicy::stats() const {
   BackendStats stats = group.stats;
   for (const auto& replica : balancer.replicas()) stats.replicas.push_back(replica->stats());
   return stats;
+}
+
+Error CallPolicy::refuse_for_want_of_a_replica(bool is_too_late) noexcept {
+  if (is_too_late) {
+    ++group.stats.shed;
+    return Error(Errc::timed_out, "call")
+        .with_reason("not sent: the replicas are too far behind to answer by its deadline");
+  }
+  // All are down. One whose network is missing has the least to say.
+  const auto replicas = balancer.replicas();
+  const auto sample = replicas.first(std::min<std::size_t>(replicas.size(), 16));
+  const auto telling = std::ranges::find_if(
+      sample, [](const ReplicaPointer& replica) { return !lacks_network(*replica->outage()); });
+  const Replica& replica = telling != sample.end() ? **telling : *sample.front();
+  return with_peer(*replica.outage(), replica.target.address);
 }
 
 void CallPolicy::start_due_probe(TimePoint time) {

@@ -40,6 +40,8 @@ class CallPolicy : public boost::intrusive_ref_counter<CallPolicy, boost::thread
   [[nodiscard]] BackendStats stats() const;
   [[nodiscard]] virtual std::vector<ClientCount> own_counts() const { return {}; }
 
+  /// The failure of a call for which the balancer has chosen none.
+  [[nodiscard]] Error refuse_for_want_of_a_replica(bool is_too_late) noexcept;
   void start_due_probe(TimePoint time);
 
   GroupState group;
