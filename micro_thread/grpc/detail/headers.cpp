@@ -103,8 +103,9 @@ Result<void> encode_metadata(std::string_view name, std::string_view value, Http
   const auto refuse = [name](const char* reason) {
     return status_error(Code::internal, "send metadata").with_peer(name).with_reason(reason);
   };
+  // It is not shown, as "Bearer token" in a name's place is a secret.
   if (name.empty() || name_letters.span(name) != name.size())
-    return refuse("a name has only letters, digits and -_.");
+    return refuse("a name has only letters, digits and -_.").with_peer({});
   std::string lowered(name);
   std::ranges::transform(lowered, lowered.begin(), http::to_lower);
   if (is_reserved(lowered)) return refuse("the name is gRPC's own");
