@@ -7,6 +7,9 @@ function(mt_add_grpc_tests folder)
   target_link_libraries(grpc_${folder}_tests PRIVATE test_protos)
 endfunction()
 
+mt_add_grpc_tests(client)
+target_link_libraries(grpc_client_tests PRIVATE PkgConfig::MT_NGHTTP2 $<TARGET_NAME_IF_EXISTS:test_certificates>)
+
 if(MT_BUILD_EXAMPLES AND MT_TLS AND MT_HTTP_CLIENT AND NOT MT_SANITIZE STREQUAL "thread")
   add_subdirectory(interop)
 endif()
