@@ -19,3 +19,7 @@ endif()
 if(NOT MT_SANITIZE STREQUAL "thread")  # Its servers run on the test's own thread.
   add_subdirectory(standard)
 endif()
+if(NOT MT_SANITIZE STREQUAL "thread")  # Its servers run on the test's own thread.
+  mt_add_grpc_tests(server)
+  target_link_libraries(grpc_server_tests PRIVATE PkgConfig::MT_NGHTTP2)
+endif()

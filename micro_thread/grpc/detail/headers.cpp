@@ -128,7 +128,8 @@ Result<void> decode_metadata(std::string_view name, std::string_view value, Meta
   do {  // A proxy may have joined several with commas.
     std::optional<std::string> bytes = from_base64(http::trim(http::cut(value, ',')));
     if (!bytes)
-      return status_error(Code::internal, "read metadata").with_peer(name).with_reason("it is not base64");
+      return status_error(Code::internal, "read metadata")
+          .with_reason("a value of a -bin name is not base64");
     metadata.emplace_back(name, std::move(*bytes));
   } while (!value.empty());
   return {};

@@ -26,7 +26,7 @@ Encoding parse_encoding(std::string_view name) noexcept {
   return name == "gzip" ? Encoding::gzip : Encoding::unknown;
 }
 
-void MessageQueue::put(std::string_view piece) {
+void MessageQueue::put(std::string_view piece, std::size_t most_spare) {
   if (begin_ != 0 && (size() == 0 || bytes_.size() + piece.size() > bytes_.capacity()) && begin_ >= size()) {
     std::memmove(bytes_.data(), bytes_.data() + begin_, size());
     bytes_.resize(size());
@@ -35,7 +35,8 @@ void MessageQueue::put(std::string_view piece) {
   // It grows with what has arrived, not with what the peer announces.
   if (const std::size_t needed = bytes_.size() + piece.size(); needed > bytes_.capacity() && size() != 0) {
     const std::size_t whole = begin_ + front_size();
-    if (whole >= needed && whole <= 32 * needed) bytes_.reserve(whole + (whole / 16));
+    const std::size_t wanted = whole >= needed && whole <= 32 * needed ? whole + (whole / 16) : 2 * needed;
+    bytes_.reserve(needed + std::min(wanted - needed, most_spare));
   }
   bytes_.append(piece);
 }

@@ -33,7 +33,8 @@ struct Frame {
 /// The messages that have arrived on a stream, and have not been read.
 class MessageQueue {
  public:
-  void put(std::string_view piece);
+  /// It makes room for all of a message once a part of that has come, but for no more than `most_spare`.
+  void put(std::string_view piece, std::size_t most_spare = SIZE_MAX);
   /// The size of the message at the front with its prefix, if that has come; else zero.
   [[nodiscard]] std::size_t front_size() const noexcept;
   [[nodiscard]] bool has_message() const noexcept {
@@ -53,6 +54,7 @@ class MessageQueue {
 
   [[nodiscard]] std::size_t size() const noexcept { return bytes_.size() - begin_; }
   [[nodiscard]] std::size_t memory() const noexcept { return bytes_.capacity(); }
+  [[nodiscard]] std::size_t spare_room() const noexcept { return bytes_.capacity() - bytes_.size(); }
   void free_if_empty() noexcept;
 
  private:

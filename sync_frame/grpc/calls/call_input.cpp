@@ -28,7 +28,7 @@ void Call::reject(const Error& why) {
 void Call::on_data(std::string_view piece) {
   if (failure_ || has_ended_) return;
   note_progress();
-  messages_.put(piece);
+  messages_.put(piece, wants_input_ ? most_spare() : credit());
   if (method_.client_streams) {
     if (messages_.has_message() || !messages_.check_front(max_receive_)) input_.notify_all();
   } else if (auto fits = messages_.check_front(max_receive_); !fits) {
@@ -54,6 +54,7 @@ void Call::on_input_end() {
 Http2Stream::Input Call::input() const noexcept {
   const std::size_t front = wants_input_ ? messages_.front_size() : 0;
   return {.held = messages_.memory(),
+          .spare = messages_.spare_room(),
           .to_come = front - std::min(front, messages_.size()),
           .is_awaited = wants_input_ && !method_.client_streams && !failure_};
 }

@@ -28,14 +28,18 @@ bool IncomingBody::wants_input() const noexcept {
   return want_ == Want::pieces ? arrived_.size() < body_window : want_ != Want::nothing_yet;
 }
 
-void IncomingBody::put(std::string_view piece) {
+void IncomingBody::put(std::string_view piece, std::size_t most_spare) {
   received_ += piece.size();
   if (received_ > terms_.limit) return fail(too_large());
   if (want_ == Want::to_skip_it) return;
   // It grows with what has arrived, not with what the client announces.
   if (const std::size_t size = arrived_.size() + piece.size();
-      size > arrived_.capacity() && want_ == Want::all)
-    arrived_.reserve(terms_.length && *terms_.length <= 16 * size ? *terms_.length : 2 * size);
+      size > arrived_.capacity() && want_ == Want::all) {
+    const std::size_t wanted = terms_.length && *terms_.length <= 16 * size ? *terms_.length : 2 * size;
+    std::string larger;  // A new one, as `reserve` would at least double the old.
+    larger.reserve(size + std::min(wanted - size, most_spare));
+    arrived_.swap(larger += arrived_);
+  }
   arrived_ += piece;
   if (want_ == Want::pieces) changed_.set();
 }

@@ -41,7 +41,8 @@ class IncomingBody {
   /// Whether it waits for the connection to go on, if only to drop it.
   [[nodiscard]] bool wants_input() const noexcept;
   [[nodiscard]] Want want() const noexcept { return want_; }
-  void put(std::string_view piece);
+  /// It makes room for all of the body once a part of that has come, but for no more than `most_spare`.
+  void put(std::string_view piece, std::size_t most_spare = SIZE_MAX);
   void end() noexcept;
   /// `why` is an `http::error`.
   void fail(const Error& why) noexcept;
@@ -49,6 +50,7 @@ class IncomingBody {
   [[nodiscard]] const std::optional<Error>& failure() const noexcept { return failure_; }
   /// Bytes that have come and that the handler has not asked for.
   [[nodiscard]] std::size_t unwanted() const noexcept { return want_ == Want::all ? 0 : arrived_.size(); }
+  [[nodiscard]] std::size_t spare_room() const noexcept { return arrived_.capacity() - arrived_.size(); }
   /// The most that may still come.
   [[nodiscard]] std::uint64_t to_come() const noexcept {
     return std::max(terms_.length.value_or(terms_.limit), received_) - received_;

@@ -14,16 +14,17 @@ BodyGrant::~BodyGrant() { budget().close(*this); }
 MemoryBudget& BodyGrant::budget() const noexcept { return stream.connection_.context->memory; }
 
 bool BodyGrant::allows(std::size_t bytes) noexcept {
-  const std::uint64_t to_come = stream.input().to_come;
-  const bool is_allowed = budget().may_read(*this, to_come != 0 ? to_come : bytes);
-  if (to_come == 0) budget().end_grant(*this);  // The window counts as held from now on.
+  const Http2Stream::Input body = stream.input();
+  const bool is_allowed = budget().may_read(
+      *this, body.to_come != 0 ? std::max(body.to_come, body.spare + 1) - body.spare : bytes);
+  if (body.to_come == 0) budget().end_grant(*this);  // The window counts as held from now on.
   return is_allowed;
 }
 
 void BodyGrant::on_memory() noexcept { stream.connection_.on_memory(); }
 
 std::optional<std::uint64_t> BodyGrant::progress() const noexcept {
-  if (!stream.has_credit()) return std::nullopt;
+  if (stream.credit() == 0) return std::nullopt;
   return 0 - stream.input().to_come;
 }
 

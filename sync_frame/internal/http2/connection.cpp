@@ -112,7 +112,7 @@ void Http2Connection::on_request(bool has_body, bool is_too_large) {
 }
 
 void Http2Connection::offer(HttpExchange& exchange) noexcept {
-  const TimePoint time = last_heard();
+  const TimePoint time = std::max(last_heard(), active_at_);  // The latter if a timeout has started it.
   if (exchange.time_left != Duration::max()) exchange.time_left -= time - exchange.arrival;
   exchange.arrival = time;
   offered_.push_back(exchange);

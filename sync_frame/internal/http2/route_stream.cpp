@@ -49,7 +49,8 @@ void RouteStream::reject(const Error& why) {
 void RouteStream::on_data(std::string_view piece) {
   if (!arriving_) return;
   note_progress();
-  if (arriving_->want() != IncomingBody::Want::no_more && !arriving_->failure()) arriving_->put(piece);
+  if (arriving_->want() != IncomingBody::Want::no_more && !arriving_->failure())
+    arriving_->put(piece, most_spare());
   if (arriving_->failure()) return reject(Error(*arriving_->failure()));
   read_on();
 }
@@ -72,6 +73,7 @@ Http2Stream::Input RouteStream::input() const noexcept {
   if (!arriving_) return {};
   const IncomingBody::Want want = arriving_->want();
   return {.held = arriving_->memory(),
+          .spare = arriving_->spare_room(),
           .to_come = want == IncomingBody::Want::all ? arriving_->to_come() : 0,
           .is_awaited = want < IncomingBody::Want::to_skip_it && arriving_->wants_input()};
 }

@@ -48,8 +48,14 @@ void Http2Stream::count_memory() noexcept {
   const bool is_arriving = is_open() && !has_all_input();
   const Input body = input();
   if (grant_ && (!is_arriving || (grant_->has_grant() && body.to_come == 0))) grant_.reset();
-  const std::size_t in =
-      body.held + (is_arriving ? extra_credit() : 0) + (exchange.place == 0 ? exchange.memory : 0);
+  // Its memory has been taken, so the grant shrinks to nothing.
+  if (grant_ && grant_->has_grant() && body.to_come <= body.spare) (void)grant_->allows(0);
+  std::size_t in = body.held + (exchange.place == 0 ? exchange.memory : 0);
+  // What the client may send counts as held. The first window does so only once a body has begun to use it.
+  const bool has_begun = body.to_come != 0 && body.held > worth_counting;
+  const std::size_t promised =
+      has_begun ? std::min(credit(), body.to_come) : credit() - std::min(credit(), http2::Window::initial);
+  if (is_arriving) in += promised - std::min(promised, body.spare);
   // A whole body is lent, and so is not in the stream's own buffer.
   const std::size_t out = std::max(output_memory(), unsent() != 0 ? exchange.largest_reply : 0);
   const std::size_t more_in = in - std::exchange(counted_input_, in);
@@ -59,6 +65,10 @@ void Http2Stream::count_memory() noexcept {
   if (more_out + worth_counting > 2 * worth_counting ||
       (more_in > 4 * worth_counting && more_in < SIZE_MAX / 2))
     connection_.count_memory();
+}
+
+std::size_t Http2Stream::most_spare() const noexcept {
+  return !connection_.context->memory.is_tight() || (grant_ && grant_->has_grant()) ? SIZE_MAX : credit();
 }
 
 void Http2Stream::count_output() {
@@ -110,7 +120,7 @@ void Http2Stream::check_time(TimePoint time) {
   count_memory();
   const bool waits_to_write = unsent() != 0 && !is_patient();
   const bool waits_to_read =
-      !has_all_input() && input().is_awaited && has_credit() && connection_.has_credit();
+      !has_all_input() && input().is_awaited && credit() != 0 && connection_.has_credit();
   // A stream that waits for its turn on a busy connection is not stuck.
   const bool has_progressed =
       std::exchange(has_progressed_, false) || (waits_to_write && connection_.is_busy());

@@ -47,10 +47,13 @@ class Http2Stream : public http2::Stream {
   [[nodiscard]] std::size_t counted_output() const noexcept { return counted_output_; }
   /// Counts its memory after output from a handler, which may close the greediest connections.
   void count_output();
+  /// How much memory it may take ahead of the bytes that are to come.
+  [[nodiscard]] std::size_t most_spare() const noexcept;
   void note_progress() noexcept { has_progressed_ = true; }
 
   struct Input {
     std::size_t held = 0;
+    std::size_t spare = 0;  ///< The part of that which has yet to be filled.
     /// The rest of a body or a message that is gathered whole; zero if it is taken as it comes.
     std::uint64_t to_come = 0;
     bool is_awaited = false;  ///< Whether `timeouts.read` applies now.

@@ -58,13 +58,10 @@ class Stream : public Link<Stream>, public Link<Window> {
   }
   /// What `on_data` has given and `consume` has not taken.
   [[nodiscard]] std::size_t unread() const noexcept { return unread_; }
-  /// What the peer may still send, beyond what any stream may at its start.
-  [[nodiscard]] std::size_t extra_credit() const noexcept {
-    return static_cast<std::size_t>(
-        std::max<std::int64_t>(window_.credit - std::int64_t{Window::initial}, 0));
+  /// What the peer may still send.
+  [[nodiscard]] std::size_t credit() const noexcept {
+    return static_cast<std::size_t>(std::max<std::int64_t>(window_.credit, 0));
   }
-  /// Whether the peer has room to send, so that a wait for input is a wait for the peer.
-  [[nodiscard]] bool has_credit() const noexcept { return window_.credit > 0; }
 
   /// Closes it with RST_STREAM, and drops what is unsent. No event follows, not even `on_close`.
   void reset(std::uint32_t code = NGHTTP2_CANCEL) noexcept;
@@ -87,7 +84,7 @@ class Stream : public Link<Stream>, public Link<Window> {
   virtual void add_trailers(FieldList& /*trailers*/) {}
   /// How large a window it may have now. With zero, it must ask again by `consume(0)`.
   [[nodiscard]] virtual std::size_t allow_window(std::size_t wanted) noexcept { return wanted; }
-  /// `extra_credit` has changed.
+  /// `credit` has grown.
   virtual void on_window() noexcept {}
   /// `why` is null if the peer had ended its side and nothing went wrong, though our own side may have been
   /// cut short. Otherwise it says whether the peer may have begun on the request. A reset has a code in
