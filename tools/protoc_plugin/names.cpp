@@ -103,8 +103,9 @@ std::string descriptor_table_of(const pb::FileDescriptor& file) {
 }
 
 std::string service_class_of(const pb::ServiceDescriptor& service) {
-  const std::string name(service.name());
-  return name.ends_with("Service") ? name : name + "Service";
+  std::string name(service.name());
+  if (!name.ends_with("Service")) name += "Service";
+  return name;
 }
 
 std::string client_class_of(const pb::ServiceDescriptor& service) {

@@ -55,7 +55,7 @@ class Reflection final : public StandardService {
     };
     const Result<Task<>> watching = spawn(end_at_a_stop, {.name = "stop"});
     if (!watching) return watching.error();
-    const Result<void> answered = answering->join();
+    Result<void> answered = answering->join();
     if (answered || (!farewell && grpc::is_status(answered.error()))) return answered;
     // It is usual for the stream to end by its client's deadline or cancel, so that is no failure to log.
     return farewell.value_or(mt::grpc::error(mt::grpc::code_of(answered.error())));
