@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 constexpr Duration doubtful_silence = 5s;
 constexpr Duration least_patience = 1s;
 /// Abandoned requests wait in nghttp2 for as long as the server does not read.
-constexpr std::size_t most_stale_frames = 16384;
+constexpr std::size_t most_stale_frames = 4096;
 
 /// Nothing that cuts a stream short may pass for its end.
 Error as_break(const Error& why) noexcept {
@@ -183,8 +183,8 @@ void ClientSession::on_abandoned(const Stream& stream) noexcept {
     was_abandoned_in_silence_ = true;
     next_watch_ = TimePoint::min();
   }
-  if (nghttp2_session_get_outbound_queue_size(&engine()) > most_stale_frames + (2 * stream_count()))
-    is_retired_ = true;
+  const std::size_t queued = nghttp2_session_get_outbound_queue_size(&engine());
+  if (socket().unsent() != 0 && queued > most_stale_frames + (2 * stream_count())) is_retired_ = true;
   on_attention();
 }
 

@@ -44,8 +44,11 @@ class FieldList {
                            static_cast<std::uint8_t>(flags)};
     if (count_ < few_.size()) {
       few_[count_++] = field;
-      return;
+    } else {
+      push_past_few(field);
     }
+  }
+  [[gnu::noinline]] void push_past_few(nghttp2_nv field) {
     if (many_.empty()) many_.assign(few_.begin(), few_.end());
     many_.push_back(field);
   }
