@@ -27,9 +27,19 @@ StreamingCall::~StreamingCall() {
         "a gRPC stream was destroyed while it was in use");
 }
 
-void StreamingCall::cancel() noexcept {
+void StreamingCall::operator delete(StreamingCall* call, std::destroying_delete_t /*tag*/) noexcept {
+  if (!call->is_live() && !call->has_ended_) return;
+  call->~StreamingCall();
+  ::operator delete(call);
+}
+
+bool StreamingCall::is_live() const noexcept {
   group().check_caller();
-  if (has_ended_) return;
+  return !has_ended_ && group().is_on_its_scheduler();
+}
+
+void StreamingCall::cancel() noexcept {
+  if (!is_live()) return;
   stop(Error(Errc::cancelled, "call"));
   messages_ = {};
 }
@@ -100,8 +110,7 @@ void StreamingCall::stop_keeping() noexcept {
 }
 
 void StreamingCall::close_write() noexcept {
-  group().check_caller();
-  if (std::exchange(has_closed_write_, true) || has_ended_) return;
+  if (!is_live() || std::exchange(has_closed_write_, true)) return;
   end();
   has_room_.notify_all();
 }

@@ -2,6 +2,8 @@
 
 #include <micro_thread/grpc/internal/exchange.h>
 
+#include <new>
+
 namespace mt::detail::grpc {
 
 /// What a StreamingCall's Exchange refers to, and so must be made first.
@@ -22,6 +24,11 @@ class StreamingCall final : public ClientStream, StreamingRequest, Exchange, Ala
 
   StreamingCall(const SetupPointer& its_setup, const Method& method, const mt::grpc::CallOptions& options);
   ~StreamingCall() override;
+  /// One that is open on a scheduler that was abandoned, or is the parent process's, is never freed either.
+  static void operator delete(StreamingCall* call, std::destroying_delete_t) noexcept;
+  /// For a constructor that throws.
+  static void operator delete(void* memory) noexcept { ::operator delete(memory); }
+  static void* operator new(std::size_t size) { return ::operator new(size); }
 
   /// Parks until it has a connection. `only` is null if the client streams.
   [[nodiscard]] Result<void> open(const Message* only, Deadline deadline, const mt::grpc::Metadata& metadata);
@@ -38,6 +45,8 @@ class StreamingCall final : public ClientStream, StreamingRequest, Exchange, Ala
 
  private:
   [[nodiscard]] Group& group() const noexcept { return *setup->group; }
+  /// Whether it is open, on the caller's scheduler. It aborts if that is another one that still runs.
+  [[nodiscard]] bool is_live() const noexcept;
   /// Starts each of the user's calls that may park.
   [[nodiscard]] Result<void> enter(const char* step, Deadline deadline) noexcept;
   /// Fails only if the wait does and the call goes on.

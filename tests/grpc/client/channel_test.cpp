@@ -1,5 +1,8 @@
 // A client's options, interceptors, life and diagnostics.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "peer.h"
 
 namespace {
@@ -145,6 +148,23 @@ TEST(Life, AClientAndAStreamMayBeMadeBeforeAndDestroyedAfterTheirScheduler) {
   });
   EXPECT_FAILS(chat->read(), Errc::no_scheduler);
   EXPECT_FAILS(chat->status(), Code::unavailable);
+}
+
+REAL_TEST(Life, AForkedChildMayDestroyAnOpenStreamOfItsParents) {
+  const Peer peer;
+  std::optional upload = peer.client().Upload(1h).value();
+  const pid_t child = fork();
+  if (child == 0) {
+    mt::run([&] {
+      upload.reset();
+      mt::yield();
+    });
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_OK(upload->finish());
 }
 
 REAL_TEST(Life, AnotherSchedulerOrThreadGetsAnError) {

@@ -168,6 +168,21 @@ MT_TEST(Connection, WhoseFramesAreMalformedFailsItsCallsAndIsReplaced) {
   EXPECT_OK(client.Unary({}));
 }
 
+MT_TEST(Connection, ThatTalksButDoesNotReadIsReplacedBeforeAbandonedCallsPileUp, .runs = 1,
+        .time_limit = 100s) {
+  const auto talk = [](PeerConnection& connection, mt::Stream& stream) {
+    if (connection.index != 0) return true;
+    std::string frame = h2::Peer::bytes_of(NGHTTP2_SETTINGS, 0, 0, "");
+    while (stream.write_all(frame) && mt::sleep(5ms)) frame = h2::Peer::bytes_of(99, 0, 0, "");
+    return false;
+  };
+  const Peer peer(Peer::echo, {.greet = talk});
+  const ProbeClient client = peer.client({.metadata = {{"authorization", std::string(1000, 'x')}}});
+  int abandoned = 0;
+  while (abandoned < 20'000 && !client.Unary({}, 1ms)) ++abandoned;
+  EXPECT_LT(abandoned, 10'000);
+}
+
 MT_TEST(Keepalive, FindsADeadConnectionUnderAQuietStream, .runs = 3) {
   Peer peer([](PeerCall& call) { call.head(); });
   auto chat = peer.client({.keepalive = 60s, .keepalive_timeout = 10s}).Chat().value();
