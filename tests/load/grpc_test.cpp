@@ -73,9 +73,10 @@ void answer_only_the_first_call(mt::Stream& stream) {
   constexpr auto reset_of_stream_1 = "\0\0\4\3\0\0\0\0\1\0\0\0\2"sv;
   ASSERT_OK(stream.write_all(settings));
   for (std::string input; input.find(headers_of_stream_1) == std::string::npos;) {
-    const std::string more = read_text(stream);
-    ASSERT_FALSE(more.empty());
-    input += more;
+    std::array<char, 4096> space{};
+    const std::size_t size = stream.read_some(space).value_or(0);
+    ASSERT_NE(size, 0U);
+    input.append(space.data(), size);
   }
   ASSERT_OK(stream.write_all(fmt::format("{}{}", settings_ack, reset_of_stream_1)));
   std::ignore = hang();

@@ -33,7 +33,7 @@ class GrpcConnection final : public Connection {
     channel_ = make_channel(plan(), address);
     broken_.reset();
     AnyMessage reply;
-    const mt::Result<void> probed = exchange(probe, AnyMessage(), reply, plan().connect_timeout());
+    mt::Result<void> probed = exchange(probe, AnyMessage(), reply, plan().connect_timeout());
     if (probed || (channel_->stats().connections_opened != 0 && !is_connection_failure(probed.error())))
       return mt::check_interrupted();
     return probed;
