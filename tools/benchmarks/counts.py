@@ -23,6 +23,8 @@ from served import echo_flags
 from serving import START_TIMEOUT_SECONDS, Server, await_port, load, one_worker
 
 MOST_GROWTH = 1.3
+PATIENCE = ("--timeouts.queue", "60s", "--timeouts.request", "120s")
+"""Under callgrind, thousands of streams queue for so long that our server would shed them."""
 
 Load = Callable[[Run, Server], object]
 
@@ -183,9 +185,12 @@ def _counted(scenario: Scenario, run: Run) -> Iterator[tuple[Sequence[str], Load
     """The command whose work is counted and, if that is a server, its load."""
     if scenario.name == "echo":
         yield one_worker("echo_server").command, _load_echo
-    elif work := http_served.WORK.get(scenario.name) or http2_served.WORK.get(scenario.name):
+    elif work := http_served.WORK.get(scenario.name):
         with work.program(run) as program:
             yield program.command, work.load
+    elif multiplexed := http2_served.WORK.get(scenario.name):
+        with multiplexed.program(run) as program:
+            yield (*program.command, *(PATIENCE if run.contender == OURS else ())), multiplexed.load
     else:
         with self_timed(run, scenario) as program:
             yield program.command, None

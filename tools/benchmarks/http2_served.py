@@ -42,7 +42,7 @@ GET_ROOT = Exchange(
 SAY_HELLO = Exchange(
     "/helloworld.Greeter/SayHello", _one_string(b"Hello world"),
     reply_fields=(":status: 200", "content-type: application/grpc", "grpc-status: 0"),
-    headers=("content-type: application/grpc", "te: trailers", "grpc-timeout: 5S"),
+    headers=("content-type: application/grpc", "te: trailers", "grpc-timeout: 60S"),
     body=_one_string(b"world"),
 )
 
@@ -69,7 +69,7 @@ def _gateway(run: Run) -> Iterator[Program]:
 def _load_gateway(run: Run, server: Server) -> None:
     body = "".join(f"Hello {name}\n" for name in "Ada Alan Barbara Dennis Edsger Grace Ken Leslie".split())
     serving.load(
-        run, server, "--protocol=http", "--path=/hello", f"--body-contains={body}", "--timeout=5s",
+        run, server, "--protocol=http", "--path=/hello", f"--body-contains={body}", "--timeout=60s",
         f"--connections={run.width}", f"--requests={run.width * run.iterations}",
     )
 
