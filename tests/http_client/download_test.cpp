@@ -63,8 +63,10 @@ VIRTUAL_TEST(Download, HasOneReaderAtATime) {
   EXPECT_EQ(reader.join(), "0");
 }
 
-REAL_TEST(Download, AGigabyteEachWayTakesLittleMemory) {
-  const std::size_t total = std::size_t{1} << (under_sanitizer() ? 25U : 30U);
+namespace {
+
+void expect_little_memory(Way&& way, unsigned size_bits) {
+  const std::size_t total = std::size_t{1} << (under_sanitizer() ? 25U : size_bits);
   const std::string block(std::size_t{1} << 20U, 'x');
   const RawServer server([&](mt::Stream& stream) {
     (void)read_head(stream);
@@ -83,18 +85,26 @@ REAL_TEST(Download, AGigabyteEachWayTakesLittleMemory) {
     }
     return mt::Result<void>();
   };
-  const auto response =
-      http::open({.method = "PUT", .url = server.url(), .stream = produce, .length = total});
+  const auto response = Caller(way, server.url()).open({.method = "PUT", .stream = produce, .length = total});
   ASSERT_OK(response);
   mt::sleep(100ms);
   std::size_t received = 0;
   EXPECT_OK(response->body.copy_to([&](std::string_view piece) {
     received += piece.size();
     if (received % block.size() < piece.size()) peak = std::max(peak, memory_status("VmRSS"));
-    return mt::Result<void>();
+    // By then any window has grown.
+    return received >= total / 2 && received - piece.size() < total / 2 ? mt::sleep(300ms)
+                                                                        : mt::Result<void>();
   }));
   EXPECT_EQ(received, total);
   if (!under_sanitizer()) {
     EXPECT_LT(peak - before, std::size_t{16} << 20U);
   }
 }
+
+}  // namespace
+
+REAL_TEST(Download, AGigabyteEachWayTakesLittleMemory) { expect_little_memory(Way(false), 30); }
+OVER_HTTP2(REAL_TEST(Download, ALargeTransferOverHttp2TakesLittleMemory) {
+  expect_little_memory(Way(false, pass_http2_on), 27);
+})

@@ -1,6 +1,10 @@
 // Shared connections, and how requests get past their ends.
 
+#include <fcntl.h>
+#include <sys/resource.h>
+
 #include "http2_peers.h"
+#include "support/process.h"
 
 namespace {
 
@@ -119,6 +123,21 @@ BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, ItMovesOnlySoOften) {
   EXPECT_THAT(summary(response), HasSubstr("REFUSED_STREAM"));
   EXPECT_FALSE(response.error().may_have_been_sent());
   EXPECT_EQ(server.connections, 11);
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Pool, ACrowdGetsThroughAServerThatTakesOneRequestAConnection) {
+  const RawServer server([](mt::Stream& stream) {
+    h2::Peer peer(std::move(stream));
+    peer.begin_as_server();
+    if (!next_request(peer)) return;
+    peer.goaway(1);
+    reply(peer, 1, "only");
+    while (peer.next()) continue;
+  });
+  const Caller caller(has_base_url, server.url(), knowing());
+  mt::exec_all_task(upto(40), [&](int /*own*/) {
+    for ([[maybe_unused]] const int n : upto(3)) EXPECT_EQ(summary(caller.send(a_post)), "200 only");
+  });
 }
 
 BOTH_CALLERS(MT_TEST, Http2Pool, AGoawayLetsTheRequestsBeforeItFinish) {
@@ -287,6 +306,29 @@ VIRTUAL_TEST(Http2Pool, IdleConnectionsAreBoundedInNumber) {
   for (const Http2Server& host : hosts) EXPECT_OK(client.get(host.url()));
   mt::sleep(1s);
   EXPECT_EQ(std::tuple(hosts[0].open, hosts[1].open, hosts[2].open), std::tuple(0, 1, 1));
+}
+
+VIRTUAL_TEST(Http2Pool, AnIdleConnectionMakesWayWhenDescriptorsRunOut) {
+  if (under_sanitizer()) GTEST_SKIP() << "a sanitizer needs descriptors of its own";
+  const Http2Server old;
+  mt::Listener next = mt::listen(any_port()).value();
+  const http::Client client(knowing());
+  EXPECT_OK(client.get(old.url()));
+  rlimit usual{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const rlimit few{256, usual.rlim_max};
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &few), 0);
+  std::vector<int> others;
+  for (int fd = 0; (fd = ::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) >= 0;) others.push_back(fd);
+  auto call = start([&] { return summary(client.get(fmt::format("http://{}", next.local()))); });
+  mt::sleep(1s);
+  EXPECT_EQ(old.open, 0);
+  for (const int fd : others) ::close(fd);
+  EXPECT_EQ(::setrlimit(RLIMIT_NOFILE, &usual), 0);
+  h2::Peer peer(next.accept(1s).value());
+  peer.begin_as_server();
+  reply(peer, next_request(peer).stream, "next");
+  EXPECT_EQ(call.join(), "200 next");
 }
 
 VIRTUAL_TEST(Http2Pool, NewOptionsKeepItsConnectionUnlessTheyEndHttp2) {

@@ -28,17 +28,17 @@ void hear_of_closes(Scheduler& scheduler, const Pool& pool) noexcept {
   }
 }
 
-Result<Lease> take_slot(Pool& pool, const Origin& origin, bool wants_new, TimePoint deadline) {
+Result<Lease> take_slot(Pool& pool, const Origin& origin, Need need, TimePoint deadline) {
   constexpr const char* step = "wait for a connection to";
   static constexpr Subject::Kind pooled_origin{WaitClass::pool, [](const void* object, WaitText& text) {
                                                  text.subject = static_cast<const Origin*>(object)->address();
                                                }};
   Scheduler& scheduler = *Scheduler::current();
   hear_of_closes(scheduler, pool);
-  if (Lease lease = pool.try_take(wants_new)) return lease;
+  if (Lease lease = pool.try_take(need)) return lease;
 
   ParkedCaller waiter;
-  waiter.wants_new = wants_new;
+  waiter.need = need;
   pool.wait_for_slot(waiter);
   const Wake wake = scheduler.park(deadline, step, {&pooled_origin, &origin});
   waiter.unlink();
@@ -51,12 +51,12 @@ Result<Lease> take_slot(Pool& pool, const Origin& origin, bool wants_new, TimePo
   return std::move(waiter.lease);
 }
 
-Result<Lease> take_connection(Pool& pool, const Route& route, bool wants_new, TimePoint deadline) {
+Result<Lease> take_connection(Pool& pool, const Route& route, Need need, TimePoint deadline) {
   if (const Result<void> begun = begin_wait("connect"); !begun)
     return begun.error().with_peer(route.origin.address());
   if (std::min(deadline, Scheduler::current()->running().deadline) <= now())
     return Error(Errc::timed_out, "connect", route.origin.address());
-  Result<Lease> lease = take_slot(pool, route.origin, wants_new, deadline);
+  Result<Lease> lease = take_slot(pool, route.origin, need, deadline);
   if (!lease || lease->is_connected()) return lease;
   const char* step = nullptr;
   const Result<std::vector<Endpoint>> addresses = resolve(route.first_hop().address(), deadline);
@@ -73,17 +73,17 @@ Result<Lease> take_connection(Pool& pool, const Route& route, bool wants_new, Ti
 Result<void> call_directly(Pool& pool, const std::shared_ptr<const Route>& route, const Call& call,
                            Answer& answer) {
   bool was_sent = false;
-  bool wants_new = !route->shares_connections(call.is_idempotent);
-  for (unsigned moves = 0; true;) {
-    Result<Lease> lease = take_connection(pool, *route, wants_new, call.timing.next());
+  for (Moves moves{route->shares_connections(call.is_idempotent) ? Need::any : Need::fresh}; true;) {
+    Result<Lease> lease = take_connection(pool, *route, moves.need, call.timing.next());
     if (!lease) return lease.error().with_sent(was_sent);
     const std::optional<Mishap> mishap =
         run_exchange(std::move(*lease), call, route, call.timing.deadline, answer);
     if (!mishap) return {};
     was_sent = was_sent || mishap->error.may_have_been_sent();
-    const bool goes_again = mishap->kind == Mishap::Kind::stale
-                                ? !std::exchange(wants_new, true)
-                                : mishap->kind == Mishap::Kind::unseen && ++moves <= Mishap::most_moves;
+    const bool is_unseen = mishap->kind == Mishap::Kind::unseen;
+    if (is_unseen) moves.on_unseen();
+    const bool goes_again = is_unseen ? moves.count <= Mishap::most_moves
+                                      : mishap->kind == Mishap::Kind::stale && moves.on_stale();
     if (!goes_again) return mishap->error.with_sent(was_sent);
   }
 }

@@ -57,7 +57,7 @@ Result<void> Group::call(const Call& call, Answer& answer) {
     if (auto bound = bind_to_scheduler(); !bound) return bound;
   }
   PooledTry::Shared shared{call, answer};
-  shared.wants_new = !route_.shares_connections(call.is_idempotent);
+  if (!route_.shares_connections(call.is_idempotent)) shared.moves.need = Need::fresh;
   PooledTry first(shared);
   PooledTry second(shared);
   const Result<Try*> winner = run_call(*this, first, second, call.timing.deadline,

@@ -24,4 +24,28 @@ struct Mishap {
   Kind kind;
 };
 
+/// Which connection a request will take.
+enum class Need : std::uint8_t {
+  any,
+  fresh,  ///< No HTTP/1.1 connection that has been kept.
+  first,  ///< A new one of either version, if there is a slot for it, on which it goes first.
+};
+
+/// What a call has been through, as far as that bears on its next connection.
+struct Moves {
+  /// False if it has had its one free repeat.
+  [[nodiscard]] bool on_stale() noexcept {
+    if (need != Need::any) return false;
+    need = Need::fresh;
+    return true;
+  }
+  /// A server may take so few requests on a connection that most of a crowd would be turned away every time.
+  void on_unseen() noexcept {
+    if (++count >= 3) need = Need::first;
+  }
+
+  Need need = Need::any;
+  std::uint8_t count = 0;
+};
+
 }  // namespace mt::detail::http

@@ -32,6 +32,7 @@ Lease& Lease::operator=(Lease&& other) noexcept {
   pool_ = std::move(other.pool_);
   connection_ = std::move(other.connection_);
   shared_ = std::move(other.shared_);
+  goes_first_ = other.goes_first_;
   return *this;
 }
 
@@ -72,11 +73,11 @@ Pool::Pool(Pools& pools, Limits limits, Expectation expectation, std::string key
 Pool::~Pool() { pools_->forget(*this); }
 
 // Idle connections are clean as of the last poll: any input makes them leave at once.
-Lease Pool::take_slot(bool wants_new) noexcept {
+Lease Pool::take_slot(Need need) noexcept {
   if (taken_ >= limits_.connections) return {};
   ++taken_;
   if (idle_.empty()) return {*this, nullptr};
-  if (!wants_new) return {*this, unlist(idle_.back())};
+  if (need == Need::any) return {*this, unlist(idle_.back())};
   if (taken_ + idle_count_ > limits_.connections) unlist(idle_.front()).reset();
   return {*this, nullptr};
 }
@@ -96,7 +97,7 @@ void Pool::release(std::unique_ptr<Connection> connection, bool has_failed) noex
   Waiter* next = connection ? dialling_.pop_front() : nullptr;
   if (next == nullptr && taken_ <= limits_.connections) next = line_.pop_front();
   if (next != nullptr) {
-    if (next->wants_new) connection.reset();
+    if (next->need != Need::any) connection.reset();
     return next->on_granted({*this, std::move(connection)});
   }
   --taken_;

@@ -63,6 +63,7 @@ class Lease {
   boost::intrusive_ptr<Pool> pool_;
   std::unique_ptr<Connection> connection_;
   boost::intrusive_ptr<SharedConnection> shared_;
+  bool goes_first_ = false;  // On the connection that its slot will get.
 };
 
 /// The connections to one replica or origin. Whoever gets an empty slot dials. While a dial may give HTTP/2,
@@ -80,8 +81,7 @@ class Pool final : public Counted<Pool>, Alarm {
     /// It must not park, or end the lease.
     virtual void on_granted(Lease lease) noexcept = 0;
 
-    /// It takes no HTTP/1.1 connection that has been kept.
-    bool wants_new = false;
+    Need need = Need::any;
 
    protected:
     ~Waiter() = default;
@@ -92,8 +92,8 @@ class Pool final : public Counted<Pool>, Alarm {
   ~Pool();
 
   /// A stream, or a slot with the newest idle connection if there is one. Empty if the caller must wait.
-  [[nodiscard]] Lease try_take(bool wants_new) noexcept {
-    return expectation_ == Expectation::http1 ? take_slot(wants_new) : take_stream_or_slot(wants_new);
+  [[nodiscard]] Lease try_take(Need need) noexcept {
+    return expectation_ == Expectation::http1 ? take_slot(need) : take_stream_or_slot(need);
   }
   void wait_for_slot(Waiter& waiter) noexcept { line_.push_back(waiter); }
   /// For one whose dial is under way: it takes a connection that comes free sooner.
@@ -136,13 +136,13 @@ class Pool final : public Counted<Pool>, Alarm {
   friend class Pools;
   friend class SharedConnection;
 
-  [[nodiscard]] Lease take_slot(bool wants_new) noexcept;
+  [[nodiscard]] Lease take_slot(Need need) noexcept;
   void release(std::unique_ptr<Connection> connection, bool has_failed) noexcept;
   std::unique_ptr<Connection> unlist(Connection& connection) noexcept;
 
   [[nodiscard]] std::size_t in_flight() const noexcept { return taken_ - shared_count_ + streams_; }
   [[nodiscard]] Lease take_stream() noexcept;
-  [[nodiscard]] Lease take_stream_or_slot(bool wants_new) noexcept;
+  [[nodiscard]] Lease take_stream_or_slot(Need need) noexcept;
   void stop_waiting_for_dial(bool lets_all_dial) noexcept;
   void expect(Expectation expectation) noexcept;
   void add_shared(Lease& lease, SharedConnection& connection, const Epoch& dialled_in) noexcept;

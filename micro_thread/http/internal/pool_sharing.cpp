@@ -33,10 +33,15 @@ Lease Pool::take_stream() noexcept {
   return {};
 }
 
-Lease Pool::take_stream_or_slot(bool wants_new) noexcept {
+Lease Pool::take_stream_or_slot(Need need) noexcept {
+  if (need == Need::first && in_flight() < limits_.requests && taken_ < limits_.connections) {
+    Lease lease = take_slot(need);
+    lease.goes_first_ = true;
+    return lease;
+  }
   if (Lease lease = take_stream()) return lease;
   if (in_flight() >= limits_.requests || (armed() && idle_.empty())) return {};
-  Lease lease = take_slot(wants_new);
+  Lease lease = take_slot(need);
   if (lease && !lease.is_connected() && !armed())
     Scheduler::current()->timers().arm(*this, now() + longest_wait_for_a_dial);
   return lease;
@@ -47,7 +52,7 @@ void Pool::stop_waiting_for_dial(bool lets_all_dial) noexcept {
   serve_waiters();
   while (lets_all_dial && !line_.empty() && in_flight() < limits_.requests && taken_ < limits_.connections) {
     Waiter& next = *line_.pop_front();
-    next.on_granted(take_slot(next.wants_new));
+    next.on_granted(take_slot(next.need));
   }
 }
 
@@ -58,7 +63,7 @@ void Pool::serve_waiters() noexcept {
     dialling_.pop_front()->on_granted(std::move(lease));
   }
   while (!line_.empty()) {
-    Lease lease = try_take(line_.front().wants_new);
+    Lease lease = try_take(line_.front().need);
     if (!lease) break;
     line_.pop_front()->on_granted(std::move(lease));
   }
@@ -72,9 +77,10 @@ void Pool::expect(Expectation expectation) noexcept {
 void Pool::add_shared(Lease& lease, SharedConnection& connection, const Epoch& dialled_in) noexcept {
   ++open_;
   ++shared_count_;
+  const bool goes_first = lease.goes_first_;
   lease.pool_.reset();  // Its slot is now the connection's.
   // Of dials that ran side by side, the first to end may do for all.
-  if (dialled_in.shared_opened != epoch_.shared_opened) lease = take_stream();
+  if (!goes_first && dialled_in.shared_opened != epoch_.shared_opened) lease = take_stream();
   if (lease || dialled_in.generation != epoch_.generation) {
     connection.retire();
   } else {
@@ -87,7 +93,7 @@ void Pool::add_shared(Lease& lease, SharedConnection& connection, const Epoch& d
     ++streams_;
     lease = {*this, connection};
   }
-  stop_waiting_for_dial(false);
+  if (!goes_first) stop_waiting_for_dial(false);  // Or else the connection's micro-thread serves them.
 }
 
 void Pool::release_stream(SharedConnection& connection) noexcept {

@@ -106,7 +106,7 @@ void PooledReplica::keep_dialling() noexcept {
     const auto half = static_cast<std::uint64_t>(back_off.count() / 2);
     if (!sleep(Duration(half + group.random_below(half))) || is_dismissed() || !outage()) break;
     if (calls == group.stats.calls && !owner_.has_connections()) break;
-    Lease lease = pool_->try_take(true);
+    Lease lease = pool_->try_take(Need::fresh);
     if (!lease || lease.is_connected()) continue;
     const char* step = nullptr;
     if (const Result<void> connected = connect(lease, step); !connected && outage())

@@ -6,14 +6,14 @@
 namespace mt::detail::http {
 
 void PooledTry::start() {
-  wants_new = shared_.wants_new;
+  need = shared_.moves.need;
   // A streamed request may have no deadline, but it must not wait in line for ever.
   full_deadline_ =
       std::exchange(deadline, std::min(deadline, saturating_add(started, shared_.call.timing.patience)));
   // So that a connection that the server has closed is not handed out.
   replica->group.scheduler->refresh_events(started);
   Pool& pool = own_replica().pool();
-  Lease lease = pool.try_take(wants_new);
+  Lease lease = pool.try_take(need);
   if (!lease) return pool.wait_for_slot(*this);
   lease_ = std::move(lease);
   sent = lease_.is_connected();
@@ -62,7 +62,7 @@ void PooledTry::start_dial() {
     return fail(dial.error());
   }
   dial_ = *dial;
-  if (!wants_new) own_replica().pool().wait_for_spare(*this);
+  if (need == Need::any) own_replica().pool().wait_for_spare(*this);
 }
 
 void PooledTry::leave_dial() noexcept {
@@ -102,11 +102,14 @@ void PooledTry::on_mishap(const Mishap& mishap) noexcept {
     return;
   }
   switch (mishap.kind) {
-    case Mishap::Kind::unseen: blameless = true; break;
+    case Mishap::Kind::unseen:
+      shared_.moves.on_unseen();
+      blameless = true;
+      break;
     case Mishap::Kind::stale:  // As if unsent, so that it costs no retry.
-      if (wants_new) break;    // It has been repeated, and got a shared connection that others had used.
+      if (!shared_.moves.on_stale()) break;
       shared_.was_sent = std::exchange(sent, false) || shared_.was_sent;
-      shared_.wants_new = blameless = true;
+      blameless = true;
       break;
     case Mishap::Kind::connection: non_retryable = is_certificate_failure(why); break;
     case Mishap::Kind::response:

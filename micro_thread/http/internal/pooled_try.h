@@ -13,9 +13,9 @@ class PooledTry final : public Try, Dial::Applicant {
   /// What all the tries of one call have in common.
   struct Shared {
     const Call& call;
-    Answer& last_failure;    ///< The latest response that said that its server is unwell.
-    bool was_sent = false;   ///< On a stale connection, which the policy is not told of.
-    bool wants_new = false;  ///< As after a stale connection has failed it.
+    Answer& last_failure;   ///< The latest response that said that its server is unwell.
+    bool was_sent = false;  ///< On a stale connection, which the policy is not told of.
+    Moves moves{};
   };
 
   explicit PooledTry(Shared& shared) noexcept : shared_(shared) {}
