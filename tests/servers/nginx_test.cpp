@@ -5,6 +5,8 @@
 #include <micro_thread/micro_thread.h>
 #include <micro_thread/tls/client.h>
 
+#include <ranges>
+
 #include "eventually.h"
 #include "folder.h"
 #include "server_process.h"
@@ -155,6 +157,23 @@ TEST_P(AgainstNginx, ManyCallersOutlastItsConnections) {
       }
     });
     EXPECT_LE(client.stats().connections_opened, 200 / 20 + 8);
+  });
+}
+
+// Over HTTP/2, most of them cross a GOAWAY.
+TEST_P(AgainstNginx, ACrowdGetsThroughConnectionsThatTakeFewRequests) {
+  mt::run([] {
+    const Nginx server(GetParam());
+    mt::http::ClientOptions options = server.options();
+    options.backend.max_in_flight = GetParam().has_http2 ? 120 : 4;
+    options.backend.connect_timeout = options.timeout;
+    const mt::http::Client client(options);
+    mt::exec_all_task(std::views::iota(0, 100), [&](int own) {
+      for (int n = 0; n < (GetParam().security == Security::plain ? 30 : 1); ++n) {
+        const std::string path = fmt::format("/echo/{}/{}", own, n);
+        ASSERT_EQ(summary(client.post(path, "text/plain", "body")), "200 " + path);
+      }
+    });
   });
 }
 

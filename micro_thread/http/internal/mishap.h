@@ -28,7 +28,7 @@ struct Mishap {
 enum class Need : std::uint8_t {
   any,
   fresh,  ///< No HTTP/1.1 connection that has been kept.
-  first,  ///< A new one of either version, if there is a slot for it, on which it goes first.
+  first,  ///< The same, and if possible an HTTP/2 connection that is idle or new, on which it goes first.
 };
 
 /// What a call has been through, as far as that bears on its next connection.

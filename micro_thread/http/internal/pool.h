@@ -141,7 +141,7 @@ class Pool final : public Counted<Pool>, Alarm {
   std::unique_ptr<Connection> unlist(Connection& connection) noexcept;
 
   [[nodiscard]] std::size_t in_flight() const noexcept { return taken_ - shared_count_ + streams_; }
-  [[nodiscard]] Lease take_stream() noexcept;
+  [[nodiscard]] Lease take_stream(bool must_be_alone = false) noexcept;
   [[nodiscard]] Lease take_stream_or_slot(Need need) noexcept;
   void stop_waiting_for_dial(bool lets_all_dial) noexcept;
   void expect(Expectation expectation) noexcept;

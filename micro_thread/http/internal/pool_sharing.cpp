@@ -21,10 +21,10 @@ bool SharedConnection::close_idle() noexcept {
 }
 
 // The oldest first, so that a connection that only a burst needed falls idle.
-Lease Pool::take_stream() noexcept {
+Lease Pool::take_stream(bool must_be_alone) noexcept {
   if (in_flight() >= limits_.requests) return {};
   for (SharedConnection& connection : shared_) {
-    if (connection.leases_ >= connection.capacity()) continue;
+    if (connection.leases_ >= connection.capacity() || (must_be_alone && connection.leases_ != 0)) continue;
     unlist_shared(connection);
     ++connection.leases_;
     ++streams_;
@@ -34,10 +34,11 @@ Lease Pool::take_stream() noexcept {
 }
 
 Lease Pool::take_stream_or_slot(Need need) noexcept {
-  if (need == Need::first && in_flight() < limits_.requests && taken_ < limits_.connections) {
-    Lease lease = take_slot(need);
+  if (need == Need::first && in_flight() < limits_.requests) {
+    Lease lease = take_stream(true);
+    if (!lease) lease = take_slot(need);
     lease.goes_first_ = true;
-    return lease;
+    if (lease) return lease;
   }
   if (Lease lease = take_stream()) return lease;
   if (in_flight() >= limits_.requests || (armed() && idle_.empty())) return {};
