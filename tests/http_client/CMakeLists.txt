@@ -19,5 +19,5 @@ if(MT_HTTP2)
 endif()
 mt_build_as_tests(http_client_tests)
 gtest_discover_tests(http_client_tests TEST_PREFIX http_client. DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
-gtest_discover_tests(http_client_tests TEST_PREFIX http_client.plain_calls. TEST_FILTER "Pool.*:Upload.*:Https.*:Http2Pool.*"
+gtest_discover_tests(http_client_tests TEST_PREFIX http_client.plain_calls. TEST_FILTER "Pool.*:Upload.*:Https.*:Http2Fault.*"
                      DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 ENVIRONMENT MT_IO_URING=0)

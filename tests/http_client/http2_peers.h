@@ -2,8 +2,12 @@
 
 // Scripted HTTP/2 servers.
 
+#include <map>
+
 #include "http2/frames.h"
 #include "http_peers.h"
+
+inline const http::Request a_post{.method = "POST", .url = "/", .body = "body"};
 
 inline http::ClientOptions knowing(http::ClientOptions options = {}) {
   options.http2 = http::Http2::prior_knowledge;
