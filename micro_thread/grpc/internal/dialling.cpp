@@ -18,10 +18,10 @@ constexpr unsigned most_ping_complaints = 32;
 /// Whatever kept a connection from being made is UNAVAILABLE to a call. Above all, its own deadline has not
 /// passed.
 Error as_outage(const Error& why) noexcept {
-  if (why == Errc::timed_out) return Error::from_errno(ETIMEDOUT, why.step().data());
+  const char* step = why.step().data();  // It is a literal.
+  if (why == Errc::timed_out) return Error::from_errno(ETIMEDOUT, step);
   if (why == Errc::end_of_stream)
-    return Error(std::errc::connection_reset, why.step().data())
-        .with_reason("the server closed the connection");
+    return Error(std::errc::connection_reset, step).with_reason("the server closed the connection");
   return why == Code::unavailable ? why : why.with_step("connect");
 }
 

@@ -49,5 +49,5 @@ inline Note note(std::string text, std::int64_t number) {
 
 inline ProbeClient client_of(const mt::Endpoint& address, grpc::ClientOptions options = {}) {
   options.backend.addresses.push_back(address.to_string());
-  return ProbeClient(std::move(options));
+  return ProbeClient{std::move(options)};
 }

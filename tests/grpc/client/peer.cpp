@@ -158,7 +158,7 @@ Peer::Peer(Script its_script, PeerOptions its_options)
 
 ProbeClient Peer::client(grpc::ClientOptions with) const {
   with.backend.addresses.push_back(address());
-  return ProbeClient(std::move(with));
+  return ProbeClient{std::move(with)};
 }
 
 void Peer::serve(mt::Stream& stream) {
