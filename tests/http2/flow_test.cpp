@@ -193,6 +193,48 @@ LOAD_TEST(Http2Flow, UnreadResponsesStayInsideTheBudget) {
   EXPECT_LT(metric_of(server, "mt_memory_held_bytes"), mib);
 }
 
+HTTP2_TEST(Http2Flow, ABodyThatEndsAfterItsRefusalLeavesNothingCounted) {
+  const auto refuse = [](const HttpRequest&) { return mt::http::error(401); };
+  const Server server = serve({{"POST", "/", refuse, {.stream_body = true}}});
+  {
+    Client client(server.address(), {{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 0}});
+    for (const int count : upto(100)) {
+      const std::uint32_t id = client.open(head_of("POST", "/"));
+      EXPECT_EQ(client.upload(id, std::string(60 * kib, 'x')), 60 * kib) << count;
+      take(1ms);
+      client.data(id, {}, end_stream);
+    }
+    take(1ms);
+  }
+  take(1s);
+  EXPECT_EQ(metric_of(server, "mt_memory_held_bytes"), 0);
+}
+
+LOAD_TEST(Http2Flow, AStreamThatWaitsForItsTurnIsNotTakenForUnread) {
+  const auto large = [](const HttpRequest&) { return HttpResponse{.body = std::string(100 * kib, 'x')}; };
+  const Server server = serve({{"GET", "/", large}}, {"--timeouts.write", "1s"});
+  Peer peer(mt::connect(server.address()).value());
+  peer.begin_as_client({{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, largest_window}});
+  for (std::uint32_t id = 1; id < 20; id += 2) peer.headers(id, head_of("GET", "/"), end_stream);
+  for (int whole = 0; whole < 10;) {
+    const Frame frame = peer.next(10s);
+    ASSERT_TRUE(frame && frame.type != NGHTTP2_RST_STREAM);
+    if (frame.type != NGHTTP2_DATA) continue;
+    whole += frame.ends_stream() ? 1 : 0;
+    take(100ms);
+    peer.window_update(0, frame.payload.size());
+  }
+}
+
+HTTP2_TEST(Http2Flow, AResponseWithOnlyItsEndLeftToSendTimesOutToo) {
+  const auto empty = [](const HttpRequest&) {
+    return HttpResponse{.stream = [](auto) { return mt::Result<void>(); }};
+  };
+  const Server server = serve({{"GET", "/", empty}}, {"--timeouts.write", "2s"});
+  Client client(server.address(), {{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 0}});
+  EXPECT_TRUE(client.await(client.begin_get("/"), 3s).is_over());
+}
+
 HTTP2_TEST(Http2Flow, AResponseThatNobodyReadsIsReset) {
   const auto large = [](const HttpRequest&) { return HttpResponse{.body = std::string(mib, 'x')}; };
   const Server server = serve({{"GET", "/large", large}, size_route}, {"--timeouts.write", "2s"});

@@ -190,16 +190,25 @@ LOAD_TEST(Http2Routes, ResetsCannotStartMoreHandlersThanStreamsCan) {
   EXPECT_EQ(most, 20);
 }
 
-HTTP2_TEST(Http2Routes, ABodyThatStopsComingGets408) {
-  const Server server = serve({any_route}, {"--timeouts.read", "2s"});
+HTTP2_TEST(Http2Routes, AWholeBodyMustComeInTimeAndAStreamedOneMustKeepComing) {
+  const auto drain = [](const HttpRequest& request) -> mt::Result<HttpResponse> {
+    return request.stream.copy_to([](std::string_view) { return mt::Result<void>(); }).map([] {
+      return HttpResponse();
+    });
+  };
+  const Server server =
+      serve({{"POST", "/streamed", drain, {.stream_body = true}}, any_route}, {"--timeouts.read", "2s"});
   Client client(server.address());
-  const std::uint32_t id = client.open(head_of("POST", "/"));
+  const std::uint32_t whole = client.open(head_of("POST", "/"));
+  const std::uint32_t streamed = client.open(head_of("POST", "/streamed"));
   for (const int second : upto(5)) {
-    client.upload(id, "x");
+    client.upload(whole, "x");
+    client.upload(streamed, "x");
     take(1s);
-    EXPECT_FALSE(client.replies[id].is_over()) << second;
+    EXPECT_FALSE(client.replies[streamed].is_over()) << second;
   }
-  EXPECT_EQ(client.await(id, 3s).status(), "408");
+  EXPECT_EQ(client.replies[whole].status(), "408");
+  EXPECT_EQ(client.await(streamed, 3s).status(), "408");
   EXPECT_EQ(client.get("/").status(), "200");
 }
 

@@ -59,7 +59,7 @@ void Call::begin(bool /*has_body*/) {
   for (const mt::http::Middleware& own : method_.options.middleware) match.middleware.push_back(&own);
 
   // Even a call that cannot succeed goes through the middleware, so that a stranger learns nothing from it.
-  if (const std::optional<Error>& flaw = connection_.head_flaw()) fail(*flaw);
+  if (const std::optional<Error>& flaw = connection_.head().flaw) fail(*flaw);
   if (method_.service == nullptr) {
     fail(mt::grpc::error(Code::unimplemented, fmt::format("there is no method {}", request.target)));
   } else {
@@ -114,7 +114,10 @@ Result<void> Call::run_method() {
 bool Call::end_quietly(const Error& why) {
   const bool is_for_the_client = grpc::is_status(why) || why.code().category() == status_category();
   const bool is_interruption = why == Errc::cancelled || why == Errc::closed;
-  if (!is_for_the_client && (is_open() || !is_interruption)) return false;
+  // A client may ask for any deadline, so missing it is no fault of the handler's.
+  const bool is_clients_timeout =
+      why == std::errc::timed_out && time_left != Duration::max() && deadline.passed();
+  if (!is_for_the_client && !is_clients_timeout && (is_open() || !is_interruption)) return false;
   return refuse(why);
 }
 

@@ -29,6 +29,11 @@ class Call final : public HttpExchange, public Http2Stream, CallBase {
   bool is_patient() const noexcept override { return method_.is_streaming(); }
   /// Makes it the call's status, whatever the handler returns. The first stays.
   const Error& fail(const Error& why) noexcept;
+  /// The same if its deadline has passed. Or a loop that ends at any failure would pass off half of its
+  /// messages as all.
+  [[nodiscard]] Error fail_if_late(const Error& why) noexcept {
+    return why == Errc::timed_out && deadline.passed() ? fail(why) : why;
+  }
 
   void reject(const Error& why) override;
   void on_data(std::string_view piece) override;

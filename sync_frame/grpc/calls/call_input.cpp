@@ -27,7 +27,6 @@ void Call::reject(const Error& why) {
 
 void Call::on_data(std::string_view piece) {
   if (failure_ || has_ended_) return;
-  note_progress();
   messages_.put(piece, wants_input_ ? most_spare() : credit());
   if (method_.client_streams) {
     if (messages_.has_message() || !messages_.check_front(max_receive_)) input_.notify_all();
@@ -56,7 +55,7 @@ Http2Stream::Input Call::input() const noexcept {
   return {.held = messages_.memory(),
           .spare = messages_.spare_room(),
           .to_come = front - std::min(front, messages_.size()),
-          .is_awaited = wants_input_ && !method_.client_streams && !failure_};
+          .is_awaited = wants_input_ && (!method_.client_streams || messages_.size() != 0) && !failure_};
 }
 
 Result<void> Call::wait_for_input() {
@@ -102,6 +101,7 @@ Result<void> Call::read_body() {
 
 Result<void> Call::parse_front(grpc::Message& into) {
   const grpc::Frame frame = messages_.pop();
+  note_progress();
   was_compressed_ = frame.is_compressed;
   if (auto parsed = grpc::parse_message(frame, encoding_, max_receive_, into); !parsed)
     return fail(parsed.error());
@@ -147,9 +147,7 @@ Result<void> Call::read(grpc::Message& into) {
     return done;
   }
   read_end_ = std::make_unique<Error>(done.error());
-  // Or a loop that ends at any failure would answer for half of the messages.
-  if (done.error() == Errc::timed_out && deadline.passed()) fail(done.error());
-  return done;
+  return fail_if_late(done.error());
 }
 
 Result<void> Call::read_status() const {

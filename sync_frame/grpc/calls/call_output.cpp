@@ -49,8 +49,9 @@ Result<void> Call::put_message(const grpc::Message& message) {
 
 Result<void> Call::write(const grpc::Message& message) {
   if (!connection_.context->may_be_used_here()) return Error(Errc::wrong_scheduler, sending_message);
-  if (auto begun = begin_local_call(sending_message); !begun) return begun;
-  if (auto room = wait_for_room({}); !room) return room;
+  Result<void> room = begin_local_call(sending_message);
+  if (room) room = wait_for_room({});
+  if (!room) return fail_if_late(room.error());
   send_headers();
   return put_message(message);
 }

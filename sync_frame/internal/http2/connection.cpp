@@ -18,10 +18,10 @@ Result<void> Http2Connection::open(Stream stream, std::string_view input) {
   tls = stream.tls();
   // From 0.9 to 1.1, so that connections that began together do not all end together.
   age_factor_ = 0.9 + (0.2 * std::fmod(0.618 * static_cast<double>(++context->http2_connections), 1.0));
-  const auto most_streams = static_cast<std::uint32_t>(context->config->limits.pipeline);
+  most_streams_ = static_cast<std::uint32_t>(context->config->limits.pipeline);
   context->spare_heads.reserve(most_spare_heads);
   if (auto opened =
-          Session::open(std::move(stream), input, {.is_server = true, .most_streams = most_streams});
+          Session::open(std::move(stream), input, {.is_server = true, .most_streams = most_streams_});
       !opened) {
     return opened;
   }
@@ -54,7 +54,7 @@ Exchange* Http2Connection::next_request() {
   if (needs_attention_ && phase_ != Phase::gone) take_input();
   if (phase_ == Phase::gone) return nullptr;
   // A client that resets its streams could otherwise start any number of handlers.
-  if (offered_.empty() || open_ >= context->config->limits.pipeline) {
+  if (offered_.empty() || open_ >= most_streams_) {
     if (std::exchange(may_have_memory_, false)) retry_windows();
     count_memory();
     return nullptr;
@@ -116,7 +116,7 @@ void Http2Connection::offer(HttpExchange& exchange) noexcept {
   if (exchange.time_left != Duration::max()) exchange.time_left -= time - exchange.arrival;
   exchange.arrival = time;
   offered_.push_back(exchange);
-  if (open_ >= context->config->limits.pipeline) stream_of(exchange).count_memory();
+  if (open_ >= most_streams_) stream_of(exchange).count_memory();
   if (!needs_attention_) context->ready.add(*this);
 }
 
@@ -134,6 +134,7 @@ Result<void> Http2Connection::wait_for_room(Exchange& exchange, std::size_t /*by
 void Http2Connection::close_after(Exchange& exchange) { stream_of(exchange).abort(NGHTTP2_INTERNAL_ERROR); }
 
 void Http2Connection::recount(Exchange& exchange, std::size_t memory) noexcept {
+  if (exchange.state == Exchange::State::finished) return;  // It has been counted out.
   request_memory_ += memory - std::exchange(exchange.memory, memory);
   count_memory();
 }
@@ -181,8 +182,7 @@ std::size_t Http2Connection::allow_connection_window(std::size_t wanted) noexcep
 void Http2Connection::retry_windows() noexcept {
   for (auto next = grants.begin(); next != grants.end();) {
     Http2Stream& stream = (next++)->stream;
-    stream.consume(0);
-    stream.count_memory();
+    stream.retry_window();
   }
   if (is_window_withheld_) top_up();
   if (!is_window_withheld_) context->memory.end_grant(*this);

@@ -27,7 +27,7 @@ class Http2Connection final : public ClientConnection, public http2::Session, Me
 
   [[nodiscard]] const Router& router() const noexcept { return http().router; }
   /// Of the request that is beginning.
-  [[nodiscard]] const std::optional<Error>& head_flaw() const noexcept { return head_.flaw; }
+  [[nodiscard]] const RequestHead& head() const noexcept { return head_; }
   /// Queues a request for the dispatcher.
   void offer(HttpExchange& exchange) noexcept;
   void keep_text_of(HttpRequest& request) noexcept;
@@ -91,7 +91,8 @@ class Http2Connection final : public ClientConnection, public http2::Session, Me
   RequestHead head_;
   RequestQueue offered_;
   RequestQueue deferred_;
-  std::size_t open_ = 0;  // With the dispatcher, though their streams may have been reset.
+  std::size_t open_ = 0;            // With the dispatcher, though their streams may have been reset.
+  std::uint32_t most_streams_ = 0;  // As the client was told, whatever a reload says.
   std::size_t request_memory_ = 0;
   std::uint64_t taken_ = 0;
   std::uint64_t traffic_ = 0;  // Bytes that were read, and that the kernel has taken.

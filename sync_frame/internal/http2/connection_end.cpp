@@ -120,7 +120,8 @@ void Http2Connection::check_time(TimePoint time) {
     if (is_done || time - phase_began_ >= context->config->timeouts.write) close();
     return;
   }
-  for (http2::Stream& stream : streams()) static_cast<Http2Stream&>(stream).check_time(time);
+  const bool moves = take_sign_of_sending() || is_busy();
+  for (http2::Stream& stream : streams()) static_cast<Http2Stream&>(stream).check_time(time, moves);
   count_memory();
   check_silence(time);
   if (phase_ != Phase::gone) check_age(time);

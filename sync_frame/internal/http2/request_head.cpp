@@ -16,10 +16,16 @@ void RequestHead::begin(std::size_t most_headers) noexcept {
   count_ = bytes = 0;
   host_ = cookie_ = none;
   flaw.reset();
+  had_outer_space = false;
 }
 
 void RequestHead::add(std::string_view name, std::string_view value) {
   bytes += name.size() + value.size();
+  const auto is_space = [](char letter) { return letter == ' ' || letter == '\t'; };
+  if (!value.empty() && (is_space(value.front()) || is_space(value.back()))) [[unlikely]] {
+    had_outer_space = true;
+    value = http::trim(value);
+  }
   if (name == ":method") {
     overwrite(request.method, value);
     if (value == "CONNECT") request.target.clear();  // It may have no path.

@@ -16,6 +16,8 @@ class RequestHead {
   HttpRequest request;
   /// An `http::error`, if it must be refused.
   std::optional<Error> flaw;
+  /// A value had a space at one end, which is gone now. gRPC allows that, and HTTP/2 does not.
+  bool had_outer_space = false;
   std::size_t bytes = 0;
 
  private:

@@ -20,9 +20,10 @@ std::optional<std::uint64_t> announced_length(const HttpRequest& request) noexce
 }  // namespace
 
 void RouteStream::begin(bool has_body) {
+  if (connection_.head().had_outer_space) return abort(NGHTTP2_PROTOCOL_ERROR);  // RFC 9113, section 8.2.1.
   find_route(connection_.router());
   form.head_only = std::string_view(request.method) == "HEAD";
-  if (const std::optional<Error>& flaw = connection_.head_flaw()) return reject(*flaw);
+  if (const std::optional<Error>& flaw = connection_.head().flaw) return reject(*flaw);
   const std::string_view expectation = request.header("expect").value_or("");
   if (!expectation.empty() && !http::equal_in_any_case(expectation, "100-continue"))
     return reject(mt::http::error(417));
@@ -48,7 +49,7 @@ void RouteStream::reject(const Error& why) {
 
 void RouteStream::on_data(std::string_view piece) {
   if (!arriving_) return;
-  note_progress();
+  if (streams_its_body()) note_progress();
   if (arriving_->want() != IncomingBody::Want::no_more && !arriving_->failure())
     arriving_->put(piece, most_spare());
   if (arriving_->failure()) return reject(Error(*arriving_->failure()));

@@ -27,11 +27,13 @@ void Http2Stream::destroy() noexcept {
 }
 
 void Http2Stream::drop_request() noexcept {
+  if (exchange.incoming) {
+    exchange.incoming->fail(mt::http::error(400));
+    count_memory();
+  }
   if (exchange.memory <= 2 * Exchange::stack_memory) return;  // It is small, and goes with the stream.
   std::string().swap(exchange.request.body);
   HttpFields().swap(exchange.request.headers);
-  if (exchange.incoming) exchange.incoming->fail(mt::http::error(400, "the response has ended"));
-  count_memory();
 }
 
 void Http2Stream::start() noexcept {
@@ -47,9 +49,11 @@ void Http2Stream::end_unstarted() noexcept {
 void Http2Stream::count_memory() noexcept {
   const bool is_arriving = is_open() && !has_all_input();
   const Input body = input();
-  if (grant_ && (!is_arriving || (grant_->has_grant() && body.to_come == 0))) grant_.reset();
+  // With no credit it keeps its grant, as that is how the connection finds it to open its window.
+  if (grant_ && (!is_arriving || (grant_->has_grant() && body.to_come == 0 && credit() != 0))) grant_.reset();
   // Its memory has been taken, so the grant shrinks to nothing.
-  if (grant_ && grant_->has_grant() && body.to_come <= body.spare) (void)grant_->allows(0);
+  if (grant_ && grant_->has_grant() && body.to_come != 0 && body.to_come <= body.spare)
+    (void)grant_->allows(0);
   std::size_t in = body.held + (exchange.place == 0 ? exchange.memory : 0);
   // What the client may send counts as held. The first window does so only once a body has begun to use it.
   const bool has_begun = body.to_come != 0 && body.held > worth_counting;
@@ -102,6 +106,12 @@ std::size_t Http2Stream::allow_window(std::size_t wanted) noexcept try {
   return http2::Window::initial;
 }
 
+void Http2Stream::retry_window() noexcept {
+  consume(0);
+  if (grant_ && grant_->has_grant() && input().to_come == 0) grant_.reset();  // It has had no use for it.
+  count_memory();
+}
+
 void Http2Stream::abort(std::uint32_t code) noexcept {
   if (!is_open()) return;
   reset(code);
@@ -116,14 +126,15 @@ void Http2Stream::on_close(const Error* /*why*/) noexcept {
   if (exchange.to_cancel != nullptr) cancel_micro_thread(*exchange.to_cancel);
 }
 
-void Http2Stream::check_time(TimePoint time) {
+void Http2Stream::check_time(TimePoint time, bool others_move) {
   count_memory();
-  const bool waits_to_write = unsent() != 0 && !is_patient();
-  const bool waits_to_read =
-      !has_all_input() && input().is_awaited && credit() != 0 && connection_.has_credit();
-  // A stream that waits for its turn on a busy connection is not stuck.
-  const bool has_progressed =
-      std::exchange(has_progressed_, false) || (waits_to_write && connection_.is_busy());
+  const bool waits_to_write = (unsent() != 0 || is_ending()) && !is_patient();
+  const Input body = input();
+  // What is gathered whole must come in time even if it waits for memory, as over HTTP/1.1.
+  const bool waits_to_read = !has_all_input() && body.is_awaited &&
+                             (body.to_come != 0 || (credit() != 0 && connection_.has_credit()));
+  const bool waits_for_turn = waits_to_write && others_move && may_send();
+  const bool has_progressed = std::exchange(has_progressed_, false) || waits_for_turn;
   if (has_progressed || (!waits_to_write && !waits_to_read)) waiting_since_ = time;
   ServeContext& context = *connection_.context;
   if (waits_to_write && time - waiting_since_ >= context.config->timeouts.write) {
@@ -131,7 +142,7 @@ void Http2Stream::check_time(TimePoint time) {
                               connection_.client_name());
     abort(NGHTTP2_CANCEL);
   } else if (waits_to_read && time - waiting_since_ >= context.config->timeouts.read) {
-    context.bad_clients.print("refusing a request from {}: it has sent nothing for timeouts.read",
+    context.bad_clients.print("refusing a request from {}: it is not whole after timeouts.read",
                               connection_.client_name());
     reject(mt::http::error(408));
   } else if (exchange.state == Exchange::State::finished && is_patient() &&

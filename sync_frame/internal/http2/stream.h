@@ -21,7 +21,7 @@ class Http2Stream : public http2::Stream {
   /// Parks while too much is unsent. Fails with `Errc::closed` once the client has left.
   [[nodiscard]] Result<void> wait_for_room(Deadline deadline);
   /// Applies `timeouts.read` and `timeouts.write`. It may destroy the exchange.
-  void check_time(TimePoint time);
+  void check_time(TimePoint time, bool others_move);
   /// Resets it, with what follows any other close.
   void abort(std::uint32_t code) noexcept;
   /// What its reader wants has changed.
@@ -30,6 +30,8 @@ class Http2Stream : public http2::Stream {
   void count_memory() noexcept;
   /// The dispatcher is done with it, while its response has yet to leave.
   void drop_request() noexcept;
+  /// There may be memory for it now.
+  void retry_window() noexcept;
   /// Frees the exchange.
   void destroy() noexcept;
 

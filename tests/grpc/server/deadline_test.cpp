@@ -68,6 +68,24 @@ HTTP2_TEST(GrpcDeadline, EndsACallWhoseHandlerTakesHalfItsMessagesForAll) {
   EXPECT_EQ(caller.await(id).body, "");
 }
 
+HTTP2_TEST(GrpcDeadline, EndsACallWhoseHandlerTakesAFailedWriteForTheEnd) {
+  const auto write_on = [](const Note& request, Out& out) {
+    while (out.write(request)) (void)mt::sleep(300ms);
+    return mt::Result<void>();
+  };
+  const Server server = serve_probe({.download = write_on}, {}, {.methods = {{"Download", {.timeout = 1s}}}});
+  EXPECT_EQ(status_of(Caller(server).call("Download", framed(note("a")))), "DEADLINE_EXCEEDED");
+}
+
+HTTP2_TEST(GrpcDeadline, ThatTheClientChoseIsNoFailureOfTheHandlers) {
+  const Server server = serve_probe({.unary = [](const Note&) { return hang().error(); }});
+  Caller caller(server);
+  EXPECT_EQ(status_of(caller.call("Unary", h2::framed(""), {{"grpc-timeout", "1m"}})), "DEADLINE_EXCEEDED");
+  EXPECT_EQ(server.app().stats().front().failed, 0U);
+  EXPECT_EQ(status_of(caller.call("Unary", h2::framed(""))), "DEADLINE_EXCEEDED");
+  EXPECT_EQ(server.app().stats().front().failed, 1U);
+}
+
 HTTP2_TEST(GrpcDeadline, ResetsAStreamWhoseStatusWouldWaitBehindUnreadMessages) {
   const Server server = serve_probe({.download = [](const Note&, Out& out) {
     while (true) out.write(note("", 10'000)).value();
@@ -87,10 +105,17 @@ HTTP2_TEST(GrpcDeadline, AQuietStreamLastsAsLongAsItsClient) {
   EXPECT_EQ(caller.await(id).body, framed(note("still here")));
 }
 
-HTTP2_TEST(GrpcDeadline, AUnaryCallWhoseMessageNeverComesEnds) {
+HTTP2_TEST(GrpcDeadline, ACallWhoseMessageNeverComesWholeEnds) {
   const Server server = serve_probe({}, {"--timeouts.read", "1s"});
   Caller caller(server);
   EXPECT_THAT(status_of(caller.await(caller.begin("Unary"), 3s)), StartsWith("DEADLINE_EXCEEDED"));
+  const std::uint32_t id = caller.begin("Chat");
+  for (int count = 0; count < 10; ++count, take(500ms)) {  // Each ends one message, and begins the next.
+    const std::string two = framed(note("a")) + framed(note("a"));
+    caller.upload(id, count == 0 ? two.substr(0, 10) : two.substr(2, 8));
+    EXPECT_FALSE(caller.replies[id].is_over());
+  }
+  EXPECT_THAT(status_of(caller.await(id, 3s)), StartsWith("DEADLINE_EXCEEDED"));
 }
 
 HTTP2_TEST(GrpcCancel, ReachesTheHandlerAndItsChildren) {

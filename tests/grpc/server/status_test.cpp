@@ -115,7 +115,7 @@ HTTP2_TEST(GrpcMetadata, GoesBothWaysAndReachesChildren) {
   }});
   Caller caller(server);
   const h2::Reply& reply =
-      caller.call("Unary", framed(note("")), {{"a", "1"}, {"b-bin", "YQ==, Ymk"}, {"a", "2"}});
+      caller.call("Unary", framed(note("")), {{"a", "1"}, {"b-bin", "YQ==, Ymk"}, {"a", " 2 "}});
   EXPECT_EQ(reply.body, framed(note("/probe.Probe/Unary a=1 b-bin=a b-bin=bi a=2")));
   EXPECT_EQ(reply.heads.at(0).field("head"), "1");
   EXPECT_EQ(reply.heads.at(1).field("tail-bin"), "AP8");

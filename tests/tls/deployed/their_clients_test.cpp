@@ -43,7 +43,7 @@ TEST_F(Curl, FetchesOverBothVersionsOnOneConnection) {
     Secured server;
     server.start_probe();
     for (const char* version : {"1.2", "1.3"}) {
-      EXPECT_EQ(curl(server, {"--tls-max", version, "--write-out",
+      EXPECT_EQ(curl(server, {"--http1.1", "--tls-max", version, "--write-out",
                               "%{http_version} %{size_download} %{num_connects};", "-o", "/dev/null", "-o",
                               "/dev/null", server.url("/big/0"), server.url("/big/1")}),
                 "exit 0: 1.1 1000000 1;1.1 1000000 0;");
@@ -72,8 +72,8 @@ TEST_F(OpenSslClient, GetsOneTicketResumesWithItAndSeesACleanClose) {
     server.start_probe({"--mode=processes"});
     for (const auto& [flag, cipher] :
          {std::pair{"-tls1_3", "TLS_AES_128_GCM_SHA256"}, {"-tls1_2", "ECDHE-ECDSA-AES128-GCM-SHA256"}}) {
-      const std::string first =
-          s_client(server, {flag, "-msg", "-alpn", "h2,http/1.1", "-sess_out", server.folder / "session"});
+      const std::string first = s_client(
+          server, {flag, "-msg", "-alpn", "spdy/3,http/1.1", "-sess_out", server.folder / "session"});
       EXPECT_THAT(first,
                   AllOf(StartsWith("exit 0"), HasSubstr("200 OK"), HasSubstr("ALPN protocol: http/1.1"),
                         ContainsRegex(fmt::format("New, TLSv1.., Cipher is {}", cipher)),
@@ -97,6 +97,24 @@ TEST_F(OpenSslClient, IsRefusedOldVersionsAndWeakCiphers) {
       EXPECT_THAT(s_client(server, {"-tls1_2", "-cipher", cipher}), HasSubstr("alert handshake failure"));
   });
 }
+
+#ifdef MT_HAVE_HTTP2
+// RFC 9113, section 9.2. The test above refuses the versions and ciphers that it forbids.
+TEST_F(OpenSslClient, GetsHttp2WithTheCipherAndCurveThatTls12MustHave) {
+  mt::run([] {
+    Secured server;
+    server.leaf = server.authority.issue({.rsa_bits = 2048});
+    server.start_probe();
+    EXPECT_THAT(
+        s_client(server, {"-tls1_2", "-alpn", "http/1.1,h2", "-cipher", "ECDHE-RSA-AES128-GCM-SHA256",
+                          "-groups", "P-256", "-comp"}),
+        AllOf(HasSubstr("ALPN protocol: h2"), HasSubstr("Compression: NONE"), Not(HasSubstr("200 OK"))));
+    EXPECT_EQ(curl(server, {"--tls-max", "1.2", "--write-out", "%{http_version}", "-o", "/dev/null",
+                            server.url("/pid")}),
+              "exit 0: 2");
+  });
+}
+#endif
 
 TEST_F(OpenSslClient, MayBeAskedForAnotherKeyShareAndMaySendSmallRecords) {
   mt::run([] {

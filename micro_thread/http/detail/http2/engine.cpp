@@ -27,6 +27,8 @@ std::unique_ptr<T, void (*)(T*)> make_owned() noexcept {
 void set_options(nghttp2_option* options) noexcept {
   nghttp2_option_set_no_auto_window_update(options, 1);
   nghttp2_option_set_no_closed_streams(options, 1);
+  // Real peers send values with a space at one end, as gRPC allows. Each owner trims or refuses them.
+  nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);
   nghttp2_option_set_max_send_header_block_length(options, std::size_t{1} << 20U);
 #ifdef MT_NGHTTP2_LIMITS_RESETS
   // It would end a connection on which many calls are cancelled. The server bounds its handlers instead.
@@ -79,6 +81,8 @@ nghttp2_session* Callbacks::new_engine(Session& session) noexcept {
   nghttp2_session_callbacks_set_on_frame_recv_callback(table.get(), on_frame);
   nghttp2_session_callbacks_set_on_stream_close_callback(table.get(), on_stream_close);
   nghttp2_session_callbacks_set_send_data_callback(table.get(), write_data);
+  if (!session.options_.is_server)
+    nghttp2_session_callbacks_set_before_frame_send_callback(table.get(), before_clients_frame);
   nghttp2_session_callbacks_set_on_frame_send_callback(table.get(), on_frame_sent);
   nghttp2_session_callbacks_set_on_frame_not_send_callback(table.get(), on_frame_not_sent);
   nghttp2_mem memory{&session, allocate, release, allocate_cleared, reallocate};

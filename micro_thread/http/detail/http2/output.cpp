@@ -103,6 +103,7 @@ int Callbacks::write_data(nghttp2_session* /*engine*/, nghttp2_frame* /*frame*/,
   char* payload = session.frames_.end() - size;
   std::memcpy(payload - frame_header, header, frame_header);
   std::memcpy(payload, stream.unsent_.data(), size);
+  session.has_sent_data_ = true;
   stream.sent_in_turn_ += static_cast<std::uint32_t>(size);
   stream.unsent_.remove_prefix(size);
   if (stream.unsent_.empty()) stream.output_ = {};
@@ -112,6 +113,14 @@ int Callbacks::write_data(nghttp2_session* /*engine*/, nghttp2_frame* /*frame*/,
   return session.has_paused_ ? NGHTTP2_ERR_PAUSE : 0;
 } catch (...) {
   return NGHTTP2_ERR_CALLBACK_FAILURE;
+}
+
+// Not after it: once a head has begun to leave, nothing can stop its CONTINUATION frames.
+int Callbacks::before_clients_frame(nghttp2_session* /*engine*/, const nghttp2_frame* frame,
+                                    void* owner) noexcept {
+  Session& session = *static_cast<Session*>(owner);
+  if (frame->hd.type == NGHTTP2_HEADERS) session.last_id_ = std::max(session.last_id_, frame->hd.stream_id);
+  return 0;
 }
 
 int Callbacks::on_frame_sent(nghttp2_session* engine, const nghttp2_frame* frame, void* owner) noexcept {
@@ -127,9 +136,8 @@ int Callbacks::on_frame_sent(nghttp2_session* engine, const nghttp2_frame* frame
               .with_peer_message(as_text(frame->goaway.opaque_data, frame->goaway.opaque_data_len));
       session.on_attention();
     }
-  } else if (!session.options_.is_server) {
-    if (frame->hd.type == NGHTTP2_HEADERS) session.last_id_ = std::max(session.last_id_, id);
-  } else if (frame->hd.type <= NGHTTP2_HEADERS && (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0 &&
+  } else if (session.options_.is_server && frame->hd.type <= NGHTTP2_HEADERS &&
+             (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0 &&
              nghttp2_session_get_stream_remote_close(engine, id) == 0) {
     // RFC 9113, section 8.1: the response is whole, so the client need not send the rest of its request.
     session.check(nghttp2_submit_rst_stream(engine, NGHTTP2_FLAG_NONE, id, NGHTTP2_NO_ERROR));

@@ -77,6 +77,8 @@ class Session : BufferedStream::Observer {
   [[nodiscard]] TimePoint last_heard() const noexcept { return last_heard_; }
   /// Whether any has come since this was last asked.
   [[nodiscard]] bool take_sign_of_life() noexcept { return std::exchange(has_sign_of_life_, false); }
+  /// Whether any DATA has left since this was last asked.
+  [[nodiscard]] bool take_sign_of_sending() noexcept { return std::exchange(has_sent_data_, false); }
   [[nodiscard]] std::uint64_t bytes_written() const noexcept { return bytes_written_; }
   [[nodiscard]] Duration round_trip() const noexcept { return round_trip_; }
   [[nodiscard]] bool has_peer_settings() const noexcept { return has_peer_settings_; }
@@ -156,6 +158,7 @@ class Session : BufferedStream::Observer {
   bool has_peer_settings_ = false;
   bool has_had_data_ = true;
   bool has_sign_of_life_ = false;
+  bool has_sent_data_ = false;
   bool has_gone_away_ = false;
   std::optional<Error> failure_;
   std::optional<Error> farewell_;  // What a GOAWAY has said, to explain the close that follows.

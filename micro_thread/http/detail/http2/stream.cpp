@@ -11,6 +11,10 @@ constexpr std::size_t most_growth = std::size_t{32} << 20U;
 
 bool Stream::was_sent() const noexcept { return is_open() ? id_ <= session_->last_id_ : was_sent_; }
 
+bool Stream::may_send() const noexcept {
+  return is_open() && nghttp2_session_get_stream_remote_window_size(session_->engine_, id_) > 0;
+}
+
 char* Stream::extend(std::size_t size) {
   const std::size_t kept = unsent_.size();
   if (kept != 0 && (unsent_.end() != output_.end() || output_.size() + size > output_.capacity())) {

@@ -48,6 +48,8 @@ class Stream : public Link<Stream>, public Link<Window> {
   void end() noexcept;
   [[nodiscard]] bool is_ending() const noexcept { return ends_; }
   [[nodiscard]] std::size_t unsent() const noexcept { return unsent_.size(); }
+  /// Whether its own window lets it send, whatever the connection's does.
+  [[nodiscard]] bool may_send() const noexcept;
   [[nodiscard]] std::size_t output_memory() const noexcept { return output_.capacity(); }
 
   /// So many bytes of `on_data` are no longer held unread, so the peer may send more.
@@ -72,7 +74,7 @@ class Stream : public Link<Stream>, public Link<Window> {
   // The events may run in the scheduler's loop. They must not park, nor close the session. They may call the
   // functions above. Only `on_close` may destroy the stream. An exception fails the connection.
 
-  /// Of a response's heads, or of trailers. The name is in lower case.
+  /// Of a response's heads, or of trailers. The name is in lower case. The value may have outer spaces.
   virtual void on_field(std::string_view /*name*/, std::string_view /*value*/) {}
   /// `has_all_input` is already up to date. If the block `is_too_large`, some of its fields were dropped.
   virtual void on_fields_end(bool /*is_too_large*/) {}

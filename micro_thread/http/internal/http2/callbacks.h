@@ -37,6 +37,7 @@ struct Callbacks {
                               std::uint32_t* flags, nghttp2_data_source* source, void* owner) noexcept;
   static int write_data(nghttp2_session* engine, nghttp2_frame* frame, Bytes header, std::size_t size,
                         nghttp2_data_source* source, void* owner) noexcept;
+  static int before_clients_frame(nghttp2_session* engine, const nghttp2_frame* frame, void* owner) noexcept;
   static int on_frame_sent(nghttp2_session* engine, const nghttp2_frame* frame, void* owner) noexcept;
   static int on_frame_not_sent(nghttp2_session* engine, const nghttp2_frame* frame, int why,
                                void* owner) noexcept;
