@@ -1,5 +1,6 @@
 #include <micro_thread/http/internal/pooled_replica.h>
 
+#include <micro_thread/client/internal/policy/back_off.h>
 #include <micro_thread/http/internal/group.h>
 #include <micro_thread/net/tls_error.h>
 #include <micro_thread/sched/current.h>
@@ -7,8 +8,6 @@
 namespace mt::detail::http {
 namespace {
 
-constexpr Duration first_back_off = std::chrono::milliseconds(10);
-constexpr Duration longest_back_off = std::chrono::seconds(1);
 // By then its SYN has been lost, and a new one would get through sooner.
 constexpr Duration oldest_dial_to_take_over = std::chrono::seconds(1);
 
@@ -100,11 +99,11 @@ void PooledReplica::go_down(const Error& why) noexcept try {
 // connected stops, and leaves that to its next call.
 void PooledReplica::keep_dialling() noexcept {
   group.scheduler->leave_parent();
-  for (Duration back_off = first_back_off; outage(); back_off = std::min(2 * back_off, longest_back_off)) {
-    if (is_certificate_failure(*outage())) back_off = longest_back_off;
+  BackOff back_off;
+  while (outage()) {
+    back_off.on_failure(is_certificate_failure(*outage()) ? BackOff::longest : BackOff::shortest);
     const std::uint64_t calls = group.stats.calls;
-    const auto half = static_cast<std::uint64_t>(back_off.count() / 2);
-    if (!sleep(Duration(half + group.random_below(half))) || is_dismissed() || !outage()) break;
+    if (!back_off.wait(group) || is_dismissed() || !outage()) break;
     if (calls == group.stats.calls && !owner_.has_connections()) break;
     Lease lease = pool_->try_take(Need::fresh);
     if (!lease || lease.is_connected()) continue;

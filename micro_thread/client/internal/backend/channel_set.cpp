@@ -7,8 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration first_back_off = 10ms;
-constexpr Duration longest_back_off = 1s;
 constexpr Duration between_takeovers = 1s;
 
 }  // namespace
@@ -107,11 +105,7 @@ void ChannelSet::open_channel() {
 void ChannelSet::keep_channel() {
   group.scheduler->leave_parent();
   while (true) {
-    if (back_off_ != Duration::zero()) {
-      const auto half = static_cast<std::uint64_t>(back_off_.count() / 2);
-      (void)sleep(Duration(half + group.random_below(half)));
-    }
-    if (!check_interrupted() || (is_dismissed() && waiting_.empty())) {
+    if (!back_off_.wait(group) || (is_dismissed() && waiting_.empty())) {
       dialling_ = false;
       on_stopped_connecting();  // Nothing is left to end it.
       return fail_waiting(Error(Errc::closed, "call"));
@@ -123,7 +117,7 @@ void ChannelSet::keep_channel() {
     }
     if (served) return send_waiting();
 
-    back_off_ = std::clamp(2 * back_off_, first_back_off, longest_back_off);
+    back_off_.on_failure();
     // One call's oversized reply is no cause for others to fail with.
     const bool is_one_calls = served.error() == Errc::too_large && served.error().step() != "handshake";
     if (usable_channels() != 0 || dialling_ || is_one_calls) return send_waiting();
@@ -152,9 +146,9 @@ Result<void> ChannelSet::use_connection() try {
   Result<void> ended = serve(channel);
   channel.unlink();
   if (!ended) channel.fail_all(ended.error());
-  const bool was_idle = !channel.was_used() && now() - opened > longest_back_off;
+  const bool was_idle = !channel.was_used() && now() - opened > BackOff::longest;
   if (!ended && !channel.has_answered() && !was_idle) return ended;
-  back_off_ = {};
+  back_off_.reset();
   return {};
 } catch (const std::bad_alloc&) {  // Only from before the channel runs.
   dialling_ = false;
@@ -165,7 +159,7 @@ Result<void> ChannelSet::serve(Channel& channel) {
   while (true) {
     const bool had_answered = channel.has_answered();
     if (auto delivered = channel.deliver_replies(); !delivered) return delivered;
-    if (channel.has_answered() && !had_answered) back_off_ = {};
+    if (channel.has_answered() && !had_answered) back_off_.reset();
     send_waiting();
     const Result<bool> goes_on = channel.wait();
     if (!goes_on) return goes_on.error();

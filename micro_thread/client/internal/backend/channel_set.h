@@ -1,6 +1,7 @@
 #pragma once
 
 #include <micro_thread/client/internal/backend/channel.h>
+#include <micro_thread/client/internal/policy/back_off.h>
 
 namespace mt::detail {
 
@@ -38,7 +39,7 @@ class ChannelSet final : public Replica {
   List<ChannelTry, ChannelTry> waiting_;
   std::size_t waiting_count_ = 0;
   bool dialling_ = false;
-  Duration back_off_{};
+  BackOff back_off_;
   TimePoint next_takeover_;
 };
 
