@@ -3,6 +3,7 @@
 #include <google/protobuf/message_lite.h>
 #include <micro_thread/http/detail/gzip.h>
 
+#include <atomic>
 #include <boost/endian/conversion.hpp>
 #include <cstring>
 
@@ -18,6 +19,39 @@ constexpr const char* reading_message = "read a message";
 [[gnu::cold]] Error malformed(const char* reason) noexcept {
   return status_error(Code::internal, reading_message).with_reason(reason);
 }
+
+bool parse_bytes(std::string_view bytes, Message& into) {
+  // Partly, or protobuf would write to standard error for each message that lacks a field.
+  return bytes.size() <= INT_MAX && into.ParsePartialFromArray(bytes.data(), static_cast<int>(bytes.size()));
+}
+
+#if GOOGLE_PROTOBUF_VERSION < 4022000  // Later ones log through Abseil, and have no LogSilencer.
+
+// protobuf logs each string that is not UTF-8, so a peer could flood the log. A LogSilencer writes to a
+// counter that all threads share, so it is used only for a minute after a message has failed.
+using RealClock = std::chrono::steady_clock;
+constexpr RealClock::time_point not_quiet{};
+constinit std::atomic<RealClock::time_point> quiet_until{not_quiet};
+
+[[gnu::noinline]] bool parse_quietly(std::string_view bytes, Message& into, RealClock::time_point until) {
+  if (RealClock::now() >= until) quiet_until.compare_exchange_strong(until, not_quiet);
+  const google::protobuf::LogSilencer silencer;
+  return parse_bytes(bytes, into);
+}
+
+bool parse_without_flooding(std::string_view bytes, Message& into) {
+  if (const auto until = quiet_until.load(std::memory_order_relaxed); until != not_quiet) [[unlikely]]
+    return parse_quietly(bytes, into, until);
+  if (parse_bytes(bytes, into)) return true;
+  quiet_until = RealClock::now() + std::chrono::minutes(1);
+  return false;
+}
+
+#else
+
+bool parse_without_flooding(std::string_view bytes, Message& into) { return parse_bytes(bytes, into); }
+
+#endif
 
 }  // namespace
 
@@ -99,11 +133,8 @@ Result<void> parse_message(const Frame& frame, Encoding encoding, std::size_t li
     const Result<std::string_view> plain = open_frame(frame, encoding, limit, room);
     return plain ? parse_message({*plain}, encoding, limit, into) : plain.error();
   }
-  // Partly, or protobuf would write to standard error for each message that lacks a field.
-  if (frame.bytes.size() > INT_MAX ||
-      !into.ParsePartialFromArray(frame.bytes.data(), static_cast<int>(frame.bytes.size()))) {
+  if (!parse_without_flooding(frame.bytes, into))
     return malformed("it is not a message of the method's type");
-  }
   if (!into.IsInitialized()) return malformed("it lacks a required field");
   return {};
 }

@@ -20,11 +20,12 @@ const char* find_flaw(const mt::grpc::ClientOptions& options) {
 
 // Metadata may be credentials, so it must reach only the servers that it was given with. Two resolvers cannot
 // be compared.
-bool may_share_group(const mt::grpc::ClientOptions& options, const Setup& before) {
-  if (options.metadata == before.options.metadata) return true;
-  const BackendOptions& old = before.options.backend;
-  return options.backend.addresses == old.addresses && !options.backend.resolver && !old.resolver &&
-         !before.group->discovery.has_stand_ins();
+bool may_share_group(const mt::grpc::ClientOptions& options, const Group& group) {
+  return std::ranges::all_of(group.options_in_use, [&](const mt::grpc::ClientOptions* old) {
+    return options.metadata == old->metadata ||
+           (options.backend.addresses == old->backend.addresses && !options.backend.resolver &&
+            !old->backend.resolver && !group.discovery.has_stand_ins());
+  });
 }
 
 }  // namespace
@@ -33,14 +34,17 @@ Setup::Setup(mt::grpc::ClientOptions its_options, const Setup* before) : options
   if (const char* flaw = find_flaw(options))
     throw BadResult(Error(std::errc::invalid_argument, configuring).with_reason(flaw));
   for (const auto& [name, value] : options.metadata) encode_metadata(name, value, metadata).value();
-  if (before != nullptr && may_share_group(options, *before)) {
+  if (before != nullptr && may_share_group(options, *before->group)) {
     group = before->group;
+    group->options_in_use.reserve(group->options_in_use.size() + 1);
     group->reconfigure(options).value();
+    group->options_in_use.push_back(&options);
     return;
   }
   // Its connections may keep the object itself alive for longer.
   const boost::intrusive_ptr<Group> made(new Group(options));
   group = {made.get(), [made](Group* /*same*/) { made->close(); }};
+  group->options_in_use.push_back(&options);
   if (before != nullptr) group->take_counters(*before->group);
 }
 

@@ -8,6 +8,9 @@ namespace mt::detail::grpc {
 struct Setup final : boost::intrusive_ref_counter<Setup, boost::thread_unsafe_counter> {
   /// Throws BadResult, and then leaves `before` alone. Otherwise it takes over its connections and counters.
   explicit Setup(mt::grpc::ClientOptions its_options, const Setup* before = nullptr);
+  Setup(const Setup&) = delete;
+  Setup& operator=(const Setup&) = delete;
+  ~Setup() { std::erase(group->options_in_use, &options); }
 
   mt::grpc::ClientOptions options;
   HttpFields metadata;           ///< As it goes on the wire.

@@ -9,10 +9,8 @@
 namespace mt::detail::grpc {
 namespace {
 
-constexpr Duration first_back_off = std::chrono::milliseconds(10);
-constexpr Duration longest_back_off = std::chrono::seconds(1);
 /// Up to this back-off, a server that accepts connections and drops them may only be restarting.
-constexpr Duration back_off_of_a_restart = 4 * first_back_off;
+constexpr Duration back_off_of_a_restart = 4 * BackOff::shortest;
 constexpr unsigned most_ping_complaints = 32;
 
 /// Whatever kept a connection from being made is UNAVAILABLE to a call. Above all, its own deadline has not
@@ -38,19 +36,11 @@ void SessionSet::start_dialling() noexcept try {
   spawn_failure_ = Error(std::errc::not_enough_memory, "connect");
 }
 
-void SessionSet::back_off() noexcept {
-  back_off_ = std::clamp(2 * back_off_, first_back_off, longest_back_off);
-}
-
 // After a failure this keeps trying by itself, so that no call has to find out whether the replica is back.
 void SessionSet::keep_dialling() noexcept {
   group.scheduler->leave_parent();
   while (true) {
-    if (back_off_ != Duration::zero()) {
-      const auto half = static_cast<std::uint64_t>(back_off_.count() / 2);
-      (void)sleep(Duration(half + group.random_below(half)));
-    }
-    if (!check_interrupted() || (is_dismissed() && !is_anyone_waiting())) break;
+    if (!back_off_.wait(group) || (is_dismissed() && !is_anyone_waiting())) break;
     Connection connection(owner_);
     const Result<void> connected = connect(connection);
     if (!check_interrupted()) break;
@@ -58,16 +48,16 @@ void SessionSet::keep_dialling() noexcept {
     if (connected) return serve(connection);
 
     ++group.stats.connect_failures;
-    back_off();
+    back_off_.on_failure();
     if (usable_connections() != 0) {
       if (is_anyone_waiting()) continue;
       is_dialling_ = false;
       return;
     }
     const Error why = as_outage(connected.error());
-    if (is_certificate_failure(why)) back_off_ = longest_back_off;
+    if (is_certificate_failure(why)) back_off_.on_failure(BackOff::longest);
     const bool was_dropped = why == std::errc::connection_reset || why == std::errc::broken_pipe;
-    if (was_dropped && back_off_ <= back_off_of_a_restart) continue;
+    if (was_dropped && back_off_.length() <= back_off_of_a_restart) continue;
     on_down(why);
     turn_away_all(why);
   }
@@ -110,10 +100,10 @@ void SessionSet::on_change(Connection& connection) noexcept {
   // As soon as that is known, since the next connection may be dialled long before this one has drained.
   if (!connection.is_judged && (connection.has_answered || !session.is_usable())) {
     connection.is_judged = true;
-    if (connection.has_answered || now() - connection.opened > longest_back_off) {
-      back_off_ = {};
+    if (connection.has_answered || now() - connection.opened > BackOff::longest) {
+      back_off_.reset();
     } else {
-      back_off();
+      back_off_.on_failure();
     }
   }
   if (session.was_told_too_many_pings()) {

@@ -51,7 +51,7 @@ void Exchange::send_on(Connection& connection, TimePoint time) noexcept try {
   if (const Result<void> started = connection.session.start(*this, head, false); !started)
     return turn_away(started.error());
   connection_ = &connection;
-  replica_->on_sent(*this, connection);
+  ++(is_stream() ? connection.streams : connection.calls);
   on_placed();
 } catch (const std::bad_alloc&) {
   conclude(Error(std::errc::not_enough_memory, "send"), Verdict::blameless);

@@ -34,6 +34,8 @@ class Exchange : public http2::Stream, public Link<Exchange> {
   void turn_away(const Error& why) noexcept { conclude(why.with_sent(false), Verdict::unseen); }
   /// Its replica calls this after `SessionSet::move_soon`, in a micro-thread.
   virtual void move() noexcept {}
+  /// Likewise after `SessionSet::watch_streams`. It may leave the line for another replica's.
+  virtual void reconsider() {}
 
  protected:
   Exchange(const Request& request, mt::grpc::ReplyInfo* info) noexcept : request_(request), reply_(info) {}

@@ -31,6 +31,8 @@ class Group final : public CallPolicy {
   }
   [[nodiscard]] std::vector<ClientCount> own_counts() const override;
 
+  /// Those of each Setup that shares it, and so of each call that may yet make a try.
+  std::vector<const mt::grpc::ClientOptions*> options_in_use;
   unsigned ping_complaints = 0;
   std::int32_t first_stream_id = 1;  ///< Tests raise it, to see the ids run out.
 

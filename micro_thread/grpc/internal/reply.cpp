@@ -1,6 +1,7 @@
 #include <micro_thread/grpc/internal/reply.h>
 
 #include <micro_thread/grpc/detail/headers.h>
+#include <micro_thread/http/detail/text.h>
 
 #include <charconv>
 
@@ -30,6 +31,11 @@ void Reply::clear() noexcept {
 }
 
 void Reply::add_field(std::string_view name, std::string_view value) {
+  if (name == "grpc-message") {  // Its spaces are part of it.
+    message_ = value;
+    return;
+  }
+  value = http::trim(value);
   if (name == ":status") {
     (void)std::from_chars(value.begin(), value.end(), http_status_);
   } else if (name == "content-type") {
@@ -42,9 +48,7 @@ void Reply::add_field(std::string_view name, std::string_view value) {
 }
 
 void Reply::add_own_field(std::string_view name, std::string_view value) {
-  if (name == "grpc-message") {
-    message_ = value;
-  } else if (name == "grpc-encoding") {
+  if (name == "grpc-encoding") {
     if (!has_head_) encoding_ = parse_encoding(value);
   } else if (name == "grpc-retry-pushback-ms") {
     pushes_back_ = value != "0";

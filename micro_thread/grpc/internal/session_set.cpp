@@ -2,11 +2,15 @@
 
 #include <micro_thread/grpc/internal/session_set.h>
 
+#include <micro_thread/sched/current.h>
+
 namespace mt::detail::grpc {
 namespace {
 
 /// Beyond `connections`, in place of those that streams hold.
 constexpr std::size_t most_extra_connections = 64;
+constexpr Duration first_look = std::chrono::milliseconds(10);
+constexpr Duration longest_between_looks = std::chrono::seconds(1);
 
 std::string authority_of(const Target& target) {
   if (target.address.family() == AF_UNIX) return "localhost";
@@ -63,24 +67,55 @@ void SessionSet::turn_away_all(const Error& why) noexcept {
 }
 
 void SessionSet::move_streams() noexcept {
-  if (moving_.empty()) return;
+  // A stream that comes back here calls this again, which would take stack for each one.
+  if (moving_.empty() || std::exchange(is_moving_, true)) return;
   const ReplicaPointer kept(this);  // They may have the last references.
   while (Exchange* one = moving_.pop_front()) one->move();
+  is_moving_ = false;
+}
+
+void SessionSet::watch_streams() {
+  if (is_watching_) return;
+  const auto watch = [self = boost::intrusive_ptr(this)] {
+    self->group.scheduler->leave_parent();
+    for (Duration pause = first_look; !self->waiting_streams_.empty() && sleep(pause);
+         pause = std::min(2 * pause, longest_between_looks))
+      self->reconsider_streams();
+    self->is_watching_ = false;
+  };
+  // Without it they stay in this line, where their alarms still bound the wait.
+  is_watching_ = group.tasks.spawn(watch, {.name = "grpc waiting streams"}).has_value();
+}
+
+void SessionSet::reconsider_streams() noexcept try {
+  std::vector<Exchange*> all;  // One that leaves may change the line in any way, but nothing parks.
+  for (Exchange& one : waiting_streams_) all.push_back(&one);
+  for (Exchange* one : all) one->reconsider();
+} catch (const std::bad_alloc&) {
+  return;  // Until the next look.
+}
+
+std::size_t SessionSet::stream_load() noexcept {
+  std::size_t count = waiting_count_;
+  for (const Connection& connection : connections_) count += connection.streams;
+  return count;
 }
 
 Connection* SessionSet::find_connection(const Exchange& one) noexcept {
-  if (calls_in_flight_ >= group.options.max_in_flight && !one.is_stream()) return nullptr;
   Connection* best = nullptr;
   std::size_t usable = 0;
   std::size_t held = 0;
+  std::size_t calls = 0;  // Not those of a retired connection, which may be dead.
   for (Connection& connection : connections_) {
     const http2::ClientSession& session = connection.session;
     if (!session.is_usable()) continue;
     ++usable;
+    calls += connection.calls;
     if (connection.is_held()) ++held;
     if (session.has_room() && (best == nullptr || session.stream_count() < best->session.stream_count()))
       best = &connection;
   }
+  if (calls >= group.options.max_in_flight && !one.is_stream()) return nullptr;
   const std::size_t wanted = group.options.connections;
   if (best != nullptr ? usable < wanted && best->session.stream_count() != 0
                       : usable - held < wanted && usable - std::min(usable, wanted) < most_extra_connections)
@@ -117,8 +152,8 @@ std::size_t SessionSet::usable_connections() noexcept {
 
 void SessionSet::describe_connections(ReplicaStats& stats) noexcept {
   stats.connections = usable_connections();
-  stats.in_flight = calls_in_flight_;
-  for (const Connection& connection : connections_) stats.in_flight += connection.streams;
+  stats.in_flight = 0;
+  for (const Connection& connection : connections_) stats.in_flight += connection.calls + connection.streams;
   stats.waiting = waiting_count_;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/client/internal/policy/back_off.h>
 #include <micro_thread/grpc/internal/exchange.h>
 
 namespace mt::detail::grpc {
@@ -19,6 +20,7 @@ struct Connection : Link<Connection> {
   http2::ClientSession session;
   TlsConnector tls;
   unsigned ping_complaints;
+  std::size_t calls = 0;  ///< Unary ones.
   std::size_t streams = 0;
   bool has_answered = false;
   bool is_judged = false;  ///< Whether the back-off has learnt how it did.
@@ -35,17 +37,18 @@ class SessionSet final : public Replica {
 
   /// Sends it, or puts it in line, or turns it away.
   void start(Exchange& one, TimePoint time) noexcept;
-  void on_sent(const Exchange& one, Connection& connection) noexcept {
-    ++(one.is_stream() ? connection.streams : calls_in_flight_);
-  }
   /// It has ended, on `connection` or in line. The connection's micro-thread then gives its place to the
   /// next.
   void release(Exchange& one, Connection* connection) noexcept {
     if (connection == nullptr) return leave_line(one);
-    --(one.is_stream() ? connection->streams : calls_in_flight_);
+    --(one.is_stream() ? connection->streams : connection->calls);
   }
   /// For a stream that has just ended here. It may unlink itself meanwhile.
   void move_soon(Exchange& one) noexcept { moving_.push_back(one); }
+  /// For a stream in line that has no caller to look after it. They all `reconsider` until none is left.
+  void watch_streams();
+  /// Those that are open, and whatever waits in line.
+  [[nodiscard]] std::size_t stream_load() noexcept;
 
   void on_reconfigured() noexcept override;
   void describe_connections(ReplicaStats& stats) noexcept override;
@@ -60,6 +63,7 @@ class SessionSet final : public Replica {
   void send_from(Line& line) noexcept;
   void turn_away_all(const Error& why) noexcept;
   void move_streams() noexcept;
+  void reconsider_streams() noexcept;
   /// Null if it must wait.
   [[nodiscard]] Connection* find_connection(const Exchange& one) noexcept;
   void retire_surplus(bool even_if_busy) noexcept;
@@ -70,7 +74,6 @@ class SessionSet final : public Replica {
   [[nodiscard]] Result<void> connect(Connection& connection) noexcept;
   void serve(Connection& connection) noexcept;
   void on_change(Connection& connection) noexcept;
-  void back_off() noexcept;
 
   Group& owner_;
   std::string authority_;
@@ -80,10 +83,11 @@ class SessionSet final : public Replica {
   Line waiting_streams_;
   Line moving_;
   std::size_t waiting_count_ = 0;
-  std::size_t calls_in_flight_ = 0;
+  bool is_moving_ = false;
+  bool is_watching_ = false;
   bool is_dialling_ = false;
   std::optional<Error> spawn_failure_;
-  Duration back_off_{};
+  BackOff back_off_;
 };
 
 }  // namespace mt::detail::grpc

@@ -7,6 +7,8 @@
 namespace mt::detail::grpc {
 namespace {
 
+constexpr const char* waiting_in_line = "wait for a connection";
+
 /// A stream's failure, in the form in which Health takes one.
 struct FailedStream final : Try {
   void start() override {}
@@ -40,7 +42,6 @@ Result<void> StreamingCall::prepare(const Message* only, const mt::grpc::Metadat
 }
 
 Result<void> StreamingCall::find_connection() {
-  constexpr const char* step = "wait for a connection";
   Group& policy = group();
   Scheduler& scheduler = *policy.group.scheduler;
   if (auto begun = begin_wait("call"); !begun) return begun;
@@ -53,22 +54,23 @@ Result<void> StreamingCall::find_connection() {
   }
   if (now() >= due_) return Error(Errc::timed_out, "call");
   policy.budget.earn(policy.group.options);
-  const Balancer::Choice choice = choose({});
+  const Balancer::Choice choice = choose_first();
   if (choice.replica == nullptr) return policy.refuse_for_want_of_a_replica(choice.is_too_late);
   ring = [](Alarm& alarm) noexcept {
-    static_cast<StreamingCall&>(alarm).stop(Error(Errc::timed_out, "call"));
+    auto& call = static_cast<StreamingCall&>(alarm);
+    call.stop(Error(Errc::timed_out, call.due_ != TimePoint::max() ? "call" : waiting_in_line));
   };
   if (due_ != TimePoint::max()) scheduler.timers().arm(*this, due_);
   place(*choice.replica);
 
-  while (!has_ended_ && !is_open()) {
+  while (is_waiting()) {
     const TimePoint time = now();
-    if (time >= limit) return Error(Errc::timed_out, step);
+    if (time >= limit) return Error(Errc::timed_out, waiting_in_line);
     const Duration patience = chosen_->connect_patience(limit - began, !key_.empty());
     const TimePoint look = saturating_add(time, std::max(patience, (time - began) / 2));
-    if (const Result<void> woken = wait(changed_, step, std::min(look, limit)); !woken) {
-      if (woken.error() == Errc::cancelled) return Error(Errc::cancelled, step);
-      if (!is_open()) leave_stalled_replica();
+    if (const Result<void> woken = wait(changed_, waiting_in_line, std::min(look, limit)); !woken) {
+      if (woken.error() == Errc::cancelled) return Error(Errc::cancelled, waiting_in_line);
+      reconsider();
     }
   }
   return {};
@@ -80,11 +82,28 @@ Balancer::Choice StreamingCall::choose(std::span<const Replica* const> tried) no
       {{.idempotent = request.is_idempotent, .key = key_}, due_ - time, time, tried});
 }
 
-void StreamingCall::leave_stalled_replica() {
+// The balancer's load is of unary calls, so by that alone one slow call would send a whole burst of streams
+// to another replica, for as long as they last.
+Balancer::Choice StreamingCall::choose_first() noexcept {
+  const auto load_of = [](Replica* one) { return static_cast<SessionSet*>(one)->stream_load(); };
+  const Balancer::Choice first = choose({});
+  if (group().group.options.balance != Balance::least_loaded || first.replica == nullptr || first.is_trial ||
+      load_of(first.replica) == 0)
+    return first;
+  const Replica* const taken = first.replica;
+  Replica* other = choose({&taken, 1}).replica;
+  if (other == nullptr || load_of(other) >= load_of(first.replica)) return first;
+  // One that fails its streams has few.
+  const bool is_sound = !other->health.ejected && group().balancer.health().excess_errors(*other) == 0 &&
+                        !other->is_stalled(due_ - now(), false, now());
+  return is_sound ? Balancer::Choice{other} : first;
+}
+
+void StreamingCall::reconsider() {
   const auto is_stalled = [&](const Replica& one) {
     return one.is_stalled(due_ - placed_at_, !key_.empty(), now());
   };
-  if (!is_stalled(*chosen_)) return;
+  if (!is_waiting() || !is_stalled(*chosen_)) return;
   std::vector<const Replica*> avoided = tried_;
   avoided.push_back(chosen_.get());
   Replica* better = choose(avoided).replica;
@@ -103,8 +122,17 @@ void StreamingCall::place(Replica& replica) noexcept try {
   placed_at_ = now();
   ++replica.tries;
   begin(static_cast<SessionSet&>(replica), placed_at_, due_);
+  if (!is_waiting()) return;
+  // With no deadline, the alarm is free to bound this wait.
+  if (!armed()) group().group.scheduler->timers().arm(*this, saturating_add(now(), setup->options.timeout));
+  if (!tried_.empty()) static_cast<SessionSet&>(*chosen_).watch_streams();  // `open` may have returned.
 } catch (const std::bad_alloc&) {
   stop(Error(std::errc::not_enough_memory, "send"));
+}
+
+void StreamingCall::on_placed() noexcept {
+  if (due_ == TimePoint::max() && armed()) group().group.scheduler->timers().cancel(*this);
+  changed_.notify_all();
 }
 
 void StreamingCall::on_head() noexcept {
@@ -145,7 +173,10 @@ void StreamingCall::on_end(Verdict verdict) noexcept {
 Replica* StreamingCall::choose_again(bool is_retry) {
   Group& policy = group();
   if (is_retry && retries_ >= policy.group.options.retries) return nullptr;
-  if (std::ranges::find(tried_, chosen_.get()) == tried_.end()) tried_.push_back(chosen_.get());
+  if (std::ranges::find(tried_, chosen_.get()) == tried_.end()) {
+    tried_owners_.push_back(chosen_);
+    tried_.push_back(chosen_.get());
+  }
   Replica* next = choose(tried_).replica;
   if (next == nullptr && (is_retry || redials_++ < policy.most_redials)) next = choose({}).replica;
   if (next == nullptr || (is_retry && !policy.budget.spend_on_retry(policy.group))) return nullptr;

@@ -63,7 +63,8 @@ class StreamingCall final : public ClientStream, StreamingRequest, Exchange, Ala
   [[nodiscard]] Result<void> prepare(const Message* only, const mt::grpc::Metadata& metadata);
   [[nodiscard]] Result<void> find_connection();
   [[nodiscard]] Balancer::Choice choose(std::span<const Replica* const> tried) noexcept;
-  void leave_stalled_replica();
+  [[nodiscard]] Balancer::Choice choose_first() noexcept;
+  [[nodiscard]] bool is_waiting() const noexcept { return !has_ended_ && !is_open(); }
   void place(Replica& replica) noexcept;
   void tell_health(Verdict verdict) noexcept;
   [[nodiscard]] Replica* choose_again(bool is_retry);
@@ -73,7 +74,9 @@ class StreamingCall final : public ClientStream, StreamingRequest, Exchange, Ala
 
   bool is_wanted(TimePoint time) const noexcept override { return time < due_; }
   void move() noexcept override;
-  void on_placed() noexcept override { changed_.notify_all(); }
+  /// Leaves the line of a stalled replica.
+  void reconsider() override;
+  void on_placed() noexcept override;
   void on_head() noexcept override;
   void on_messages() noexcept override;
   void on_output() override;
@@ -84,6 +87,7 @@ class StreamingCall final : public ClientStream, StreamingRequest, Exchange, Ala
   ReplicaPointer chosen_;
   TimePoint placed_at_;
   std::vector<const Replica*> tried_;
+  std::vector<ReplicaPointer> tried_owners_;  // So that no new replica gets the address of one of those.
   std::size_t retries_ = 0;
   std::size_t redials_ = 0;
   Buffer kept_;

@@ -79,6 +79,34 @@ MT_TEST(Configure, NeverSendsOneServersCredentialsToAnother) {
   EXPECT_EQ(client.stats().calls, 2);
 }
 
+MT_TEST(Configure, KeepsCredentialsFromAServerThatComesTwoReloadsLater) {
+  const Peer old(Peer::at_first(1, [](PeerCall& call) {
+    if (mt::sleep(1s)) call.status(Code::unavailable);
+  }));
+  const Peer next;
+  const grpc::Metadata rotated{{"authorization", "next"}};
+  ProbeClient client = old.client({.metadata = {{"authorization", "old"}}});
+  auto retried = start([&] { EXPECT_OK(client.Safe({})); });
+  settle();
+  EXPECT_OK(client.configure({.backend = {.addresses = {old.address()}}, .metadata = rotated}));
+  EXPECT_OK(client.configure({.backend = {.addresses = {next.address()}}, .metadata = rotated}));
+  retried.join();
+  EXPECT_EQ(old.calls.size(), 2);
+  EXPECT_TRUE(next.calls.empty());
+}
+
+MT_TEST(Configure, CredentialsThatNoCallHoldsCostNoConnection) {
+  const Peer peer;
+  const grpc::Metadata rotated{{"authorization", "next"}};
+  ProbeClient client = peer.client({.metadata = {{"authorization", "old"}}});
+  EXPECT_OK(client.Unary({}));
+  EXPECT_OK(client.configure({.backend = {.addresses = {peer.address()}}, .metadata = rotated}));
+  EXPECT_OK(client.configure(
+      {.backend = {.addresses = {peer.address(), abstract_address().to_string()}}, .metadata = rotated}));
+  EXPECT_OK(client.Unary({}));
+  EXPECT_EQ(peer.connections.size(), 1);
+}
+
 MT_TEST(Interceptors, RunInOrderAroundAllTheTriesAndMayChangeTheCall) {
   const Peer peer(Peer::at_first(1, [](PeerCall& call) { call.status(Code::unavailable); }));
   std::vector<std::string> log;

@@ -239,3 +239,32 @@ MT_TEST(Keepalive, TooManyPingsHalvesTheRateOfLaterConnections, .runs = 3) {
     EXPECT_THAT(outcome(chat.read()), HasSubstr("too_many_pings"));
   }
 }
+
+MT_TEST(Keepalive, CallsOnASuspectConnectionDoNotHoldMaxInFlight, .runs = 3) {
+  const Peer peer(Peer::at_first(2, Peer::ignore), {.answers_pings = false, .gives_credit = false});
+  const ProbeClient client = peer.client({.backend = {.max_in_flight = 2}});
+  const auto one = start([&] { EXPECT_FALSE(client.Unary({})); });
+  const auto other = start([&] { EXPECT_FALSE(client.Unary({})); });
+  settle();
+  const Stopwatch watch;
+  EXPECT_OK(client.Unary({}));
+  EXPECT_LE(watch.elapsed(), 6s);
+}
+
+MT_TEST(Connection, FailedDialsOfLongAgoDoNotDelayItsReplacement, .runs = 3) {
+  Peer peer(echo_in_a_second, {.most_streams = 1, .greet = [](PeerConnection& connection, mt::Stream&) {
+                                 return connection.index == 0;
+                               }});
+  const ProbeClient client = peer.client({.backend = {.connections = 2}});
+  call_at_once(client, 5);
+  mt::sleep(1h).value();
+  peer.script = Peer::echo;
+  peer.options.greet = [first = peer.connections.size()](PeerConnection& connection, mt::Stream&) {
+    return connection.index != first;  // As a server that restarts may drop one.
+  };
+  peer.connections.at(0).go_away(INT32_MAX);
+  settle();
+  const Stopwatch watch;
+  EXPECT_OK(client.Unary({}));
+  EXPECT_LE(watch.elapsed(), 10ms);
+}

@@ -92,6 +92,47 @@ MT_TEST(Move, AStreamMovesWhileNobodyWaitsOnIt) {
   EXPECT_EQ(summary(upload.finish()), "ab");
 }
 
+MT_TEST(Move, OneGoawayMovesThousandsOfStreams, .runs = 1, .time_limit = 100s) {
+  Peer peer(Peer::ignore, {.most_streams = 10'000});
+  const ProbeClient client = peer.client();
+  std::vector<grpc::ClientWriter<Note, Note>> uploads;
+  while (uploads.size() < 3000) uploads.push_back(client.Upload().value());
+  settle();
+  peer.connections.at(0).go_away(0);
+  mt::sleep(1s).value();
+  EXPECT_EQ(peer.connections.at(1).open_calls, uploads.size());
+}
+
+MT_TEST(Move, AStreamWithNoDeadlineWaitsInLineOnlyForTheTimeout, .runs = 3) {
+  for (const std::uint32_t room : {0U, 1U}) {
+    Peer peer(Peer::at_first(1, Peer::ignore));
+    auto upload = peer.client({.timeout = 2s}).Upload().value();
+    mt::sleep(1min).value();
+    peer.options.most_streams = room;
+    go_away_before(peer.calls.at(0));
+    const Stopwatch watch;
+    if (room != 0) mt::sleep(1min).value();
+    EXPECT_EQ(summary(upload.finish(1h)), room != 0 ? "" : "DEADLINE_EXCEEDED");
+    EXPECT_EQ(watch.elapsed(), room != 0 ? 60s : 2s);
+  }
+}
+
+MT_TEST(Move, AStreamThatHasMovedLeavesASilentReplica, .runs = 3) {
+  Peer first(Peer::ignore);
+  const Peer silent(Peer::echo, {.greet = [](PeerConnection&, mt::Stream&) { return hang().has_value(); }});
+  const Peer good;
+  ProbeClient client = first.client();
+  auto upload = client.Upload().value();
+  EXPECT_OK(client.configure({.backend = {.addresses = {silent.address()}}}));
+  settle();
+  go_away_before(first.calls.at(0));
+  settle();
+  EXPECT_OK(client.configure({.backend = {.addresses = {silent.address(), good.address()}}}));
+  const Stopwatch watch;
+  EXPECT_OK(upload.finish());
+  EXPECT_LT(watch.elapsed(), 200ms);
+}
+
 MT_TEST(Move, AStreamIsReplayedOnlyUpToItsBound, .runs = 2) {
   for (const std::size_t pieces : {25U, 27U}) {
     const Peer peer(Peer::at_first(1, [](PeerCall& call) {
@@ -224,6 +265,21 @@ MT_TEST(Health, LongStreamsAreNeitherAStallNorLoad, .runs = 2) {
   EXPECT_OK(client.Unary({}));
   for (auto& upload : uploads) EXPECT_OK(upload.finish());
   EXPECT_EQ(client.stats().latency.max(), 0s);
+}
+
+MT_TEST(Balance, StreamsSpreadEvenlyWhateverTheUnaryLoad, .runs = 3) {
+  for (const int calls : {0, 1, 2}) {
+    const Peer one(Peer::ignore);
+    const Peer other(Peer::ignore);
+    const ProbeClient client = other.client({.backend = {.addresses = {one.address()}}});
+    mt::TaskSet load;
+    for (int left = calls; left != 0; --left) load.spawn([&] { EXPECT_FALSE(client.Unary({})); }).value();
+    settle();
+    std::vector<grpc::ClientWriter<Note, Note>> uploads;
+    while (uploads.size() < 100) uploads.push_back(client.Upload().value());
+    settle();
+    EXPECT_THAT(one.calls.size(), testing::AllOf(testing::Ge(49), testing::Le(52))) << calls;
+  }
 }
 
 MT_TEST(Balance, AKeyKeepsItsCallsAndStreamsOnOneReplica, .runs = 2) {

@@ -253,3 +253,31 @@ MT_TEST(Reply, ThatComesWhileTheRequestStillLeavesEndsBothSides, .runs = 5) {
     EXPECT_EQ(client.stats().replicas.at(0).in_flight, 0);
   }
 }
+
+MT_TEST(Reply, SpacesAroundAMessageAreKeptAndThoseAroundMetadataAreTrimmed, .runs = 2) {
+  for (const std::string text : {"no such user: ", " indented", " "}) {
+    const Peer peer([&](PeerCall& call) {
+      call.head({{"first", " a b\t"}, {"id-bin", " AP8 "}});
+      call.status(Code::not_found, {{"grpc-message", text}, {"last", "c "}});
+    });
+    grpc::ReplyInfo info;
+    auto chat = peer.client().Chat().value();
+    for (const auto& reply : {peer.client().Unary({}, {}, {.info = &info}), chat.read()}) {
+      ASSERT_TRUE(fails_with(reply, Code::not_found));
+      EXPECT_EQ(reply.error().peer_message(), text);
+    }
+    for (const grpc::ReplyInfo& heard : {info, chat.info()}) {
+      EXPECT_EQ(heard.headers, (grpc::Metadata{{"first", "a b"}, {"id-bin", std::string("\0\xff", 2)}}));
+      EXPECT_EQ(heard.trailers, (grpc::Metadata{{"last", "c"}}));
+    }
+  }
+}
+
+MT_TEST(Reply, TextThatIsNotUtf8FailsItsCallAndDoesNotFloodTheLog, .runs = 1) {
+  const Peer peer(body_reply(framed("\x0a\x01\xff")));
+  const ProbeClient client = peer.client();
+  testing::internal::CaptureStderr();
+  for (int left = 20; left != 0; --left) EXPECT_FAILS(client.Unary({}), Code::internal);
+  // One a minute, and a minute may end here.
+  EXPECT_LE(std::ranges::count(testing::internal::GetCapturedStderr(), '\n'), 2);
+}
