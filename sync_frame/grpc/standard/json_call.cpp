@@ -9,6 +9,7 @@
 #include <sync_frame/internal/worker/worker.h>
 
 #include <nlohmann/json.hpp>
+#include <unordered_set>
 
 namespace mt::detail::frame {
 namespace {
@@ -22,6 +23,44 @@ bool has_single_quotes(std::string_view text) noexcept {
     if (text[at] == '"') in_string = !in_string;
     if (text[at] == '\'' && !in_string) return true;
     if (text[at] == '\\') ++at;
+  }
+  return false;
+}
+
+constexpr std::size_t most_copied_values = 1'000'000;
+
+/// protobuf keeps all that precedes an Any's "@type", and copies it again for each Any inside. A key can be
+/// escaped, so any object may be one. This sums the values' depths in objects, not counting the outermost.
+std::size_t count_copied_values(std::string_view text) noexcept {
+  constexpr std::size_t bytes_per_value = 64;
+  std::size_t bytes = 0;
+  std::size_t depth = 0;
+  bool in_string = false;
+  bool is_escaped = false;
+  for (const char letter : text) {
+    if (letter == '"' && !is_escaped) in_string = !in_string;
+    is_escaped = in_string && letter == '\\' && !is_escaped;
+    const bool begins_value = !in_string && (letter == '{' || letter == '[' || letter == ',');
+    if (depth > 1) bytes += (depth - 1) * (begins_value ? bytes_per_value : 1);
+    if (!in_string && letter == '{') ++depth;
+    if (!in_string && letter == '}' && depth != 0) --depth;
+  }
+  return bytes / bytes_per_value;
+}
+
+bool can_hold_any(const google::protobuf::Descriptor& root) {
+  std::unordered_set<const google::protobuf::Descriptor*> seen{&root};
+  for (std::vector<const google::protobuf::Descriptor*> left{&root}; !left.empty();) {
+    const google::protobuf::Descriptor& type = *left.back();
+    left.pop_back();
+    if (type.full_name() == "google.protobuf.Any") return true;
+    std::vector<const google::protobuf::FieldDescriptor*> fields;
+    type.file()->pool()->FindAllExtensions(&type, &fields);
+    for (int index = 0; index < type.field_count(); ++index) fields.push_back(type.field(index));
+    for (const google::protobuf::FieldDescriptor* field : fields) {
+      const google::protobuf::Descriptor* inner = field->message_type();
+      if (inner != nullptr && seen.insert(inner).second) left.push_back(inner);
+    }
   }
   return false;
 }
@@ -56,8 +95,12 @@ Result<void> JsonCall::read(grpc::Message& into) {
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) text = "{}";
   if (has_single_quotes(text)) return bad_json("a string needs double quotes");
   if (auto within = http::check_json_limits(text, {}); !within) return bad_json(within.error().message());
-  const auto parsed = json_util::JsonStringToMessage({text.data(), text.size()},
-                                                     &static_cast<google::protobuf::Message&>(into));
+  auto& message = static_cast<google::protobuf::Message&>(into);
+  if (count_copied_values(text) > most_copied_values && can_hold_any(*message.GetDescriptor())) {
+    return bad_json(fmt::format(
+        "it has too much deeply nested data for a type that can hold an Any (limit {})", most_copied_values));
+  }
+  const auto parsed = json_util::JsonStringToMessage({text.data(), text.size()}, &message);
   if (!parsed.ok()) return bad_json({parsed.message().data(), parsed.message().size()});
   return {};
 }

@@ -66,6 +66,22 @@ HTTP_TEST(Json, DeepNestingFitsTheStackOrIsRefused) {
               HasSubstr("double quotes"));
 }
 
+HTTP_TEST(Json, WhatNestedAnysWouldCopyIsBounded) {
+  const Server server = shop();
+  const auto packed = [](const std::string& value) {
+    const std::string core =
+        R"({"value":)" + value + R"(,"@type":"type.googleapis.com/google.protobuf.Value"})";
+    return R"({"itemName":"a","packed":)" +
+           nested(27, R"({"value":)", core, R"(,"\u0040type":"type.googleapis.com/google.protobuf.Any"})") +
+           "}";
+  };
+  const std::string zeros = "[" + nested(40'000, "0,", "0", "") + "]";
+  EXPECT_THAT(put(server, packed("[0,0]")), testing::StartsWith("200"));
+  for (const std::string& value : {zeros, '"' + std::string(3'000'000, 'x') + '"'})
+    EXPECT_THAT(put(server, packed(value)).substr(0, 200), HasSubstr("too much deeply nested data"));
+  EXPECT_THAT(told(post(server, packed(zeros))), HasSubstr("Cannot find"));  // A Note cannot hold an Any.
+}
+
 HTTP_TEST(Json, TakesCurlsTypesButNotFromAnotherSite) {
   const Server server = shop();
   const auto status = [&](const std::string& type, const std::string& more) {

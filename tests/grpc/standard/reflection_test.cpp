@@ -82,8 +82,9 @@ HTTP_TEST(Reflection, BothVersionsListTheServicesThatHaveDescriptors) {
 HTTP_TEST(Reflection, AFileComesWithTheImportsThatTheStreamHasNotHad) {
   const Server server = shop();
   Mirror mirror(server);
-  EXPECT_THAT(files_in(mirror.symbol("store.Store.Put")),
-              ElementsAre("store.proto", "google/protobuf/struct.proto", "probe.proto"));
+  EXPECT_THAT(
+      files_in(mirror.symbol("store.Store.Put")),
+      ElementsAre("store.proto", "google/protobuf/any.proto", "google/protobuf/struct.proto", "probe.proto"));
   EXPECT_THAT(files_in(mirror.symbol("store.Item")), ElementsAre("store.proto"));
   EXPECT_THAT(files_in(mirror.file("probe.proto")), ElementsAre("probe.proto"));
   EXPECT_EQ(file_in(mirror.file("store.proto")).message_type(0).field(0).json_name(), "itemName");
