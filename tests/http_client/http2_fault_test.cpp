@@ -5,6 +5,9 @@
 namespace {
 
 void refuse_stream(h2::Peer& peer) { peer.reset(next_request(peer).stream, NGHTTP2_REFUSED_STREAM); }
+void refuse_all(h2::Peer& peer) {
+  while (const h2::Frame head = next_request(peer)) peer.reset(head.stream, NGHTTP2_REFUSED_STREAM);
+}
 void cross_with_goaway(h2::Peer& peer) {
   (void)next_request(peer);
   peer.goaway(0);
@@ -14,18 +17,55 @@ void cross_with_goaway(h2::Peer& peer) {
 }  // namespace
 
 BOTH_CALLERS(MT_TEST, Http2Fault, ARequestThatTheServerNeverSawMoves) {
-  const Http2Server server({refuse_stream, cross_with_goaway, refuse_stream, cross_with_goaway});
+  const Http2Server server({cross_with_goaway, cross_with_goaway, refuse_stream});
   EXPECT_EQ(summary(Caller(has_base_url, server.url(), knowing({.backend = {.retries = 0}})).send(a_post)),
             "200 /body");
-  EXPECT_EQ(server.connections, 5);
+  EXPECT_EQ(server.connections, 3);
 }
 
 BOTH_CALLERS(VIRTUAL_TEST, Http2Fault, ItMovesOnlySoOften) {
-  const Http2Server server(std::vector<Http2Server::Script>(20, refuse_stream));
+  const Http2Server server(std::vector<Http2Server::Script>(20, cross_with_goaway));
   const auto response = Caller(has_base_url, server.url(), knowing()).send(a_post);
   EXPECT_THAT(summary(response), HasSubstr("REFUSED_STREAM"));
   EXPECT_FALSE(response.error().may_have_been_sent());
   EXPECT_EQ(server.connections, 11);
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Fault, AServerThatShedsLoadGetsPausesAndFewHandshakes) {
+  const Http2Server server(std::vector<Http2Server::Script>(500, refuse_all));
+  const Caller caller(has_base_url, server.url(), knowing());
+  mt::exec_all_task(upto(40), [&](int /*own*/) {
+    const Stopwatch watch;
+    const auto response = caller.send(a_post);
+    EXPECT_THAT(summary(response), HasSubstr("REFUSED_STREAM"));
+    EXPECT_FALSE(response.error().may_have_been_sent());
+    EXPECT_GE(watch.elapsed(), 1s);
+  });
+  EXPECT_LE(server.connections, 10);
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Fault, AConnectionThatRefusesEverythingIsReplaced) {
+  const Http2Server server({refuse_all});
+  EXPECT_EQ(summary(Caller(has_base_url, server.url(), knowing()).send(a_post)), "200 /body");
+  EXPECT_EQ(server.connections, 2);
+}
+
+BOTH_CALLERS(VIRTUAL_TEST, Http2Fault, TheFreeRepeatAvoidsEveryOldConnection) {
+  for (const bool is_other_busy : {false, true}) {
+    const auto die_at_reuse = [](h2::Peer& peer) {
+      for (h2::Frame head = next_request(peer); head.field(":path") == "/hold"; head = next_request(peer))
+        peer.headers(head.stream, {{":status", "200"}});
+      ::shutdown(peer.stream.fd(), SHUT_WR);
+      (void)hang();
+    };
+    const Http2Server server({die_at_reuse, die_at_reuse}, {{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, 2}});
+    const Caller caller(has_base_url, server.url(), knowing({.backend = {.retries = 0}}));
+    std::array<http::BodyReader, 4> held;
+    for (http::BodyReader& body : held) body = caller.open({.url = "/hold"}).value().body;
+    for (http::BodyReader& body : std::span(held).first(is_other_busy ? 3 : 4)) body = {};
+    EXPECT_EQ(summary(caller.get("/")), "200 /");
+    EXPECT_EQ(server.connections, 3);
+  }
 }
 
 BOTH_CALLERS(VIRTUAL_TEST, Http2Fault, ACrowdGetsThroughAServerThatTakesOneRequestAConnection) {
@@ -129,7 +169,7 @@ VIRTUAL_TEST(Http2Fault, TheCallPolicyRetriesAResetAndHedgesOnTheSameConnection)
 }
 
 VIRTUAL_TEST(Http2Fault, ARefusedRequestPrefersAnotherReplica) {
-  const Http2Server refusing(std::vector<Http2Server::Script>(20, refuse_stream));
+  const Http2Server refusing(std::vector<Http2Server::Script>(20, refuse_all));
   const Http2Server well;
   const http::Client client(
       knowing({.backend = {.addresses = {refusing.address().to_string(), well.address().to_string()},
@@ -183,7 +223,9 @@ BOTH_CALLERS(VIRTUAL_TEST, Http2Fault, APingFindsOutASilentConnection) {
       EXPECT_FAILS(caller.get("/", 2s), Errc::timed_out);
       mt::sleep(6s);
     }
-    EXPECT_EQ(summary(caller.get("/")), "200 /");
+    const Stopwatch watch;
+    EXPECT_EQ(summary(caller.get("/", 1h)), "200 /");
+    EXPECT_EQ(watch.elapsed(), waits ? 330s : 0s);
     EXPECT_TRUE(was_pinged);
     EXPECT_EQ(server.connections, 2);
   }

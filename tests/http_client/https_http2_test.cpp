@@ -31,7 +31,8 @@ BOTH_CALLERS(VIRTUAL_TEST, Https, Http2IsUsedUnlessEitherOptionSaysNo) {
   EXPECT_EQ(call(http::Http2::prior_knowledge), "200 /two");
   EXPECT_EQ(call(http::Http2::never), "200 localhost/");
   EXPECT_EQ(call(http::Http2::when_offered, {"http/1.1"}), "200 localhost/");
-  EXPECT_THAT(call(http::Http2::never, {"h2"}), HasSubstr("ALPN chose no HTTP/1.1"));
+  EXPECT_EQ(call(http::Http2::never, {"h2", "http/1.1"}), "200 localhost/");
+  EXPECT_EQ(call(http::Http2::never, {"h2"}), "200 localhost/");
 }
 
 // Past a second they all dial, and the first to finish does for all.
@@ -97,10 +98,13 @@ BOTH_CALLERS(VIRTUAL_TEST, Https, AServerThatRequiresHttp1IsNoLongerOfferedHttp2
         while (const h2::Frame head = next_request(peer)) peer.reset(head.stream, NGHTTP2_HTTP_1_1_REQUIRED);
       },
       offering_http2());
-  const Caller caller(has_base_url, server.url(), trusting());
-  for ([[maybe_unused]] const int n : upto(2))
-    EXPECT_EQ(summary(caller.send({.method = "POST"})), "200 localhost/");
-  EXPECT_EQ(server.connections, 2);
+  for (const std::vector<std::string>& alpn : {std::vector<std::string>(), {"h2", "http/1.1"}, {"h2"}}) {
+    const int before = server.connections;
+    const Caller caller(has_base_url, server.url(), trusting({.alpn = alpn}));
+    for ([[maybe_unused]] const int n : upto(2))
+      EXPECT_EQ(summary(caller.send({.method = "POST"})), "200 localhost/");
+    EXPECT_EQ(server.connections - before, 2);
+  }
 }
 
 BOTH_CALLERS(VIRTUAL_TEST, Https, Http2GoesThroughATunnel) {

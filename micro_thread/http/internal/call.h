@@ -39,6 +39,7 @@ struct Call {
   std::string_view key{};
   /// It runs `stream` from the first try that uses HTTP/2, for that one and all later ones.
   mutable std::shared_ptr<BodyRelay> relay{};
+  mutable unsigned times_shed = 0;  ///< See `Mishap::Kind::shed`.
 
   Timing timing{};
   /// Set if the caller reads the response's body itself, after the call.

@@ -73,6 +73,7 @@ Result<Lease> take_connection(Pool& pool, const Route& route, Need need, TimePoi
 Result<void> call_directly(Pool& pool, const std::shared_ptr<const Route>& route, const Call& call,
                            Answer& answer) {
   bool was_sent = false;
+  unsigned moved = 0;
   for (Moves moves{route->shares_connections(call.is_idempotent) ? Need::any : Need::fresh}; true;) {
     Result<Lease> lease = take_connection(pool, *route, moves.need, call.timing.next());
     if (!lease) return lease.error().with_sent(was_sent);
@@ -80,10 +81,10 @@ Result<void> call_directly(Pool& pool, const std::shared_ptr<const Route>& route
         run_exchange(std::move(*lease), call, route, call.timing.deadline, answer);
     if (!mishap) return {};
     was_sent = was_sent || mishap->error.may_have_been_sent();
-    const bool is_unseen = mishap->kind == Mishap::Kind::unseen;
-    if (is_unseen) moves.on_unseen();
-    const bool goes_again = is_unseen ? moves.count <= Mishap::most_moves
-                                      : mishap->kind == Mishap::Kind::stale && moves.on_stale();
+    if (mishap->kind == Mishap::Kind::unseen) moves.on_unseen();
+    const bool is_unseen = mishap->kind == Mishap::Kind::unseen || mishap->kind == Mishap::Kind::shed;
+    const bool goes_again =
+        is_unseen ? ++moved <= Mishap::most_moves : mishap->kind == Mishap::Kind::stale && moves.on_stale();
     if (!goes_again) return mishap->error.with_sent(was_sent);
   }
 }

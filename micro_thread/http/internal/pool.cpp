@@ -140,6 +140,7 @@ void Pool::close_idle() noexcept {
   const boost::intrusive_ptr<Pool> kept(this);
   while (!idle_.empty()) unlist(idle_.front()).reset();
   for (SharedConnection& connection : shared_) {
+    connection.is_in_doubt_ = true;
     if (connection.leases_ == 0) retire_shared(connection);
   }
 }

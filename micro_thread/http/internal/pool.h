@@ -105,6 +105,7 @@ class Pool final : public Counted<Pool>, Alarm {
   /// It keeps no connection that is open or being dialled now.
   void renew(Expectation expectation) noexcept;
   [[nodiscard]] const Epoch& epoch() const noexcept { return epoch_; }
+  /// It also puts the shared connections that are busy in doubt.
   void close_idle() noexcept;
   /// A kept connection gave no reply in time. If it seems that the path is dead, so are the idle ones.
   void on_silence(const Socket& socket) noexcept;
@@ -141,7 +142,7 @@ class Pool final : public Counted<Pool>, Alarm {
   std::unique_ptr<Connection> unlist(Connection& connection) noexcept;
 
   [[nodiscard]] std::size_t in_flight() const noexcept { return taken_ - shared_count_ + streams_; }
-  [[nodiscard]] Lease take_stream(bool must_be_alone = false) noexcept;
+  [[nodiscard]] Lease take_stream(Need need = Need::any) noexcept;
   [[nodiscard]] Lease take_stream_or_slot(Need need) noexcept;
   void stop_waiting_for_dial(bool lets_all_dial) noexcept;
   void expect(Expectation expectation) noexcept;

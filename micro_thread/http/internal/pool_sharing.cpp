@@ -21,10 +21,12 @@ bool SharedConnection::close_idle() noexcept {
 }
 
 // The oldest first, so that a connection that only a burst needed falls idle.
-Lease Pool::take_stream(bool must_be_alone) noexcept {
+Lease Pool::take_stream(Need need) noexcept {
   if (in_flight() >= limits_.requests) return {};
   for (SharedConnection& connection : shared_) {
-    if (connection.leases_ >= connection.capacity() || (must_be_alone && connection.leases_ != 0)) continue;
+    if (connection.leases_ >= connection.capacity() || (need == Need::first && connection.leases_ != 0))
+      continue;
+    if (need != Need::any && connection.is_in_doubt_) continue;
     unlist_shared(connection);
     ++connection.leases_;
     ++streams_;
@@ -35,12 +37,13 @@ Lease Pool::take_stream(bool must_be_alone) noexcept {
 
 Lease Pool::take_stream_or_slot(Need need) noexcept {
   if (need == Need::first && in_flight() < limits_.requests) {
-    Lease lease = take_stream(true);
+    Lease lease = take_stream(need);
     if (!lease) lease = take_slot(need);
     lease.goes_first_ = true;
     if (lease) return lease;
   }
-  if (Lease lease = take_stream()) return lease;
+  const bool may_choose = need != Need::any && taken_ < limits_.connections;
+  if (Lease lease = take_stream(may_choose ? Need::fresh : Need::any)) return lease;
   if (in_flight() >= limits_.requests || (armed() && idle_.empty())) return {};
   Lease lease = take_slot(need);
   if (lease && !lease.is_connected() && !armed())
@@ -81,7 +84,7 @@ void Pool::add_shared(Lease& lease, SharedConnection& connection, const Epoch& d
   const bool goes_first = lease.goes_first_;
   lease.pool_.reset();  // Its slot is now the connection's.
   // Of dials that ran side by side, the first to end may do for all.
-  if (!goes_first && dialled_in.shared_opened != epoch_.shared_opened) lease = take_stream();
+  if (!goes_first && dialled_in.shared_opened != epoch_.shared_opened) lease = take_stream(Need::fresh);
   if (lease || dialled_in.generation != epoch_.generation) {
     connection.retire();
   } else {

@@ -42,10 +42,16 @@ Result<Dial*> PooledReplica::dial_for(Dial::Applicant& applicant, Lease lease) {
   if (dial == nullptr) {
     auto owned = std::make_unique<Dial>();
     dial = owned.get();
-    const Result<void> spawned =
-        group.tasks.spawn([self = boost::intrusive_ptr(this), lease = std::move(lease),
-                           owned = std::move(owned)]() mutable { self->run_dial(lease, *owned); },
-                          {.name = "http dial"});
+    // A stop has cancelled the group's tasks and closed its idle HTTP/2 connections. Only a shielded caller
+    // gets this far then.
+    const Result<void> spawned = group.tasks.spawn(
+        [self = boost::intrusive_ptr(this), lease = std::move(lease), owned = std::move(owned),
+         is_for_clean_up = group.scheduler->is_stopping()]() mutable {
+          std::optional<Shield> shield;
+          if (is_for_clean_up) shield.emplace();
+          self->run_dial(lease, *owned);
+        },
+        {.name = "http dial"});
     if (!spawned) return spawned.error();
     if (!pool_->has_lasting() && !is_connecting()) on_connecting();
   }

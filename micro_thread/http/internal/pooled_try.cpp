@@ -106,6 +106,7 @@ void PooledTry::on_mishap(const Mishap& mishap) noexcept {
       shared_.moves.on_unseen();
       blameless = true;
       break;
+    case Mishap::Kind::shed: blameless = true; break;
     case Mishap::Kind::stale:  // As if unsent, so that it costs no retry.
       if (!shared_.moves.on_stale()) break;
       shared_.was_sent = std::exchange(sent, false) || shared_.was_sent;

@@ -116,9 +116,7 @@ Result<void> dial(const Route& route, std::span<const Endpoint> addresses, Deadl
     if (const Result<void> opened = open_tunnel(*stream, route, deadline); !opened)
       return opened.error().with_step(step).with_peer(route.proxy->origin.address()).with_sent(false);
   }
-  // A scheduler that is stopping would cancel the connection's micro-thread under a caller's clean-up.
-  const bool offers_http2 = route.expectation() != Pool::Expectation::http1 && !pool.refuses_http2() &&
-                            !(route.origin.is_tls && Scheduler::current()->is_stopping());
+  const bool offers_http2 = route.expectation() != Pool::Expectation::http1 && !pool.refuses_http2();
   if (route.origin.is_tls) {
     step = "handshake";
     if (const Result<void> secured = start_tls(*stream, route, pool.pools(), offers_http2, deadline);

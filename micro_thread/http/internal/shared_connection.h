@@ -54,6 +54,7 @@ class SharedConnection : public Counted<SharedConnection>, public KeptConnection
 
  protected:
   explicit SharedConnection(Pool& pool) noexcept;
+  [[nodiscard]] bool is_leased() const noexcept { return leases_ != 0; }
 
  private:
   friend class Pool;
@@ -62,6 +63,7 @@ class SharedConnection : public Counted<SharedConnection>, public KeptConnection
 
   boost::intrusive_ptr<Pool> pool_;
   std::size_t leases_ = 0;
+  bool is_in_doubt_ = false;  // It was open when another of its pool was found dead.
 };
 
 }  // namespace mt::detail::http

@@ -28,7 +28,7 @@ class OpenSslClient final : public TlsClientContext, public std::enable_shared_f
     if (!made) return made.error();
     context_ = std::move(*made);
     server_name_ = options.server_name;
-    alpn_ = *alpn;
+    alpn_ = options.alpn;
     verifies_ = !options.insecure_skip_verify;
     trusts_system_ = verifies_ && options.ca.empty();
     fingerprint =
@@ -50,7 +50,7 @@ class OpenSslClient final : public TlsClientContext, public std::enable_shared_f
     const Endpoint peer = stream.peer();
     Result<PeerName> name = host.empty() ? PeerName::of(peer) : PeerName::parse(host);
     if (!name && !verifies_ && host.empty()) name = PeerName();
-    const Result<std::string> protocols = alpn_.empty() ? encode_alpn(alpn) : Result<std::string>(alpn_);
+    const Result<std::string> protocols = encode_alpn(to_offer(alpn));
     const Result<X509_STORE*> trusted = !name            ? name.error()
                                         : !protocols     ? protocols.error()
                                         : trusts_system_ ? system_trust(deadline)
@@ -73,6 +73,14 @@ class OpenSslClient final : public TlsClientContext, public std::enable_shared_f
   }
 
  private:
+  /// The user's list wins, but a server must not be able to choose HTTP/2 from a caller that will not speak
+  /// it.
+  std::vector<std::string> to_offer(const std::vector<std::string>& callers) const {
+    std::vector<std::string> own = alpn_;
+    if (!callers.empty() && std::ranges::find(callers, "h2") == callers.end()) std::erase(own, "h2");
+    return own.empty() ? callers : own;
+  }
+
   /// True if it will offer a session.
   bool aim(OpenSslEngine& engine, const PeerName& name, const Endpoint& peer, X509_STORE* trusted,
            const std::string& alpn) const {
@@ -109,7 +117,7 @@ class OpenSslClient final : public TlsClientContext, public std::enable_shared_f
 
   Owned<SSL_CTX> context_;
   std::string server_name_;
-  std::string alpn_;  // As on the wire.
+  std::vector<std::string> alpn_;
   bool verifies_ = true;
   bool trusts_system_ = false;
   mutable SessionCache sessions_;

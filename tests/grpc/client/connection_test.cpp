@@ -220,6 +220,17 @@ MT_TEST(Keepalive, CallsThatTimeOutInSilenceReplaceADeadConnectionSoon, .runs = 
   EXPECT_LT(watch.elapsed(), 2s);
 }
 
+MT_TEST(Keepalive, ACallOutwaitsAServerThatIsTooBusyToAnswerAPing, .runs = 1) {
+  const Peer peer(
+      [](PeerCall& call) {
+        if (mt::sleep(100s)) Peer::echo(call);
+      },
+      {.answers_pings = false, .gives_credit = false});
+  EXPECT_OK(peer.client().Unary({}, 200s));
+  ASSERT_EQ(peer.connections.size(), 1);
+  EXPECT_EQ(peer.connections[0].pings, 1);
+}
+
 MT_TEST(Keepalive, SlowCallsNeverCauseMorePingsThanAStockServerAllows, .runs = 1) {
   const Peer peer(Peer::ignore, {.gives_credit = false});
   const ProbeClient client = peer.client();

@@ -3,6 +3,9 @@
 #include <micro_thread/sched/current.h>
 #include <micro_thread/sched/internal/scheduler.h>
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
 namespace mt::detail::http2 {
 namespace {
 
@@ -13,6 +16,9 @@ constexpr Duration doubtful_silence = 5s;
 constexpr Duration least_patience = 1s;
 /// Abandoned requests wait in nghttp2 for as long as the server does not read.
 constexpr std::size_t most_stale_frames = 4096;
+constexpr Duration longest_delivery = 5min;
+/// After a cancel, how often it asks whether it is still needed.
+constexpr Duration need_poll = 5ms;
 
 /// Nothing that cuts a stream short may pass for its end.
 Error as_break(const Error& why) noexcept {
@@ -75,10 +81,14 @@ Result<void> ClientSession::wait_for_settings(Deadline deadline) {
   }
 }
 
-Result<void> ClientSession::run(FunctionRef<void()> on_change) {
-  Result<void> served = serve(on_change);
+Result<void> ClientSession::run(FunctionRef<void()> on_change, FunctionRef<bool()> is_needed) {
+  Result<void> served = serve(on_change, is_needed);
   is_retired_ = true;
-  if (served) {
+  if ((served || served.error() == Errc::closed) && now() < must_deliver_since_ + longest_delivery) {
+    go_away();
+    end_streams(Error(Errc::closed, "call"));
+    linger();
+  } else if (served) {
     go_away();
     flush();
     // For the GOAWAY to leave. It is a courtesy, so nothing waits for a socket that is full.
@@ -88,9 +98,38 @@ Result<void> ClientSession::run(FunctionRef<void()> on_change) {
   return served;
 }
 
-Result<void> ClientSession::serve(FunctionRef<void()> on_change) {
+// A close would drop what is unsent, and the server's next frame would draw a reset, which drops the rest.
+void ClientSession::linger() {
   Scheduler& scheduler = *Scheduler::current();
-  while (!scheduler.running().sees_cancel()) {
+  is_lingering_ = true;
+  TimePoint end = must_deliver_since_ + longest_delivery;
+  TimePoint progress = std::max(must_deliver_since_, last_heard());
+  std::optional<Shield> shield;
+  flush();
+  for (bool is_shut = false; !socket().read_error() && !socket().write_error();) {
+    if (scheduler.running().sees_cancel()) {
+      end = std::min(end, saturating_add(now(), scheduler.options().stop_timeout / 2));
+      shield.emplace();
+    }
+    const TimePoint until = std::min(end, saturating_add(progress, options_.keepalive_timeout));
+    if (now() >= until) return;
+    needs_attention_ = false;
+    socket().consume(socket().input().size());
+    socket().read_more();
+    if (socket().unsent() == 0 && !std::exchange(is_shut, true)) {
+      const Shield bound(until);
+      if (!socket().stream().shutdown_write()) return;
+    }
+    if (needs_attention_ || attention_.wait("close", until)) progress = now();
+  }
+}
+
+Result<void> ClientSession::serve(FunctionRef<void()> on_change, FunctionRef<bool()> is_needed) {
+  Scheduler& scheduler = *Scheduler::current();
+  std::optional<Shield> shield;
+  while (true) {
+    if (scheduler.running().sees_cancel()) shield.emplace();
+    if (shield && !is_needed()) return Error(Errc::closed, "call");
     const Result<void> received = take_input();
     if (!received) {
       // A server may close a connection that has nothing on it.
@@ -104,19 +143,23 @@ Result<void> ClientSession::serve(FunctionRef<void()> on_change) {
     }
     on_change();
     if (is_retired_ && stream_count() == 0) return {};
+    const TimePoint until = shield ? std::min(next_watch_, now() + need_poll) : next_watch_;
     if (needs_attention_) {
       yield();
-    } else if (auto woken = attention_.wait("recv", next_watch_); woken.failed_with(Errc::timed_out)) {
+    } else if (auto woken = attention_.wait("recv", until); woken.failed_with(Errc::timed_out)) {
       next_watch_ = TimePoint::min();
     }
   }
-  return Error(Errc::closed, "call");
 }
 
 Result<TimePoint> ClientSession::await_answer(TimePoint time) {
-  const TimePoint dead = saturating_add(pinged_at_, options_.keepalive_timeout);
+  // A PING that a doubt caused stands in for the periodic one, once that is due. A path that is dead fails
+  // sooner, by TCP's user timeout.
+  const TimePoint due = saturating_add(std::max(last_heard(), busy_since_), options_.keepalive);
+  const TimePoint dead = saturating_add(std::max(pinged_at_, due), options_.keepalive_timeout);
   if (time >= dead) return Error(std::errc::connection_aborted, "recv").with_reason("a PING had no answer");
-  const TimePoint suspect = pinged_at_ + std::clamp<Duration>(2 * round_trip(), least_patience, 5s);
+  const TimePoint suspect = pinged_at_ + std::min(std::clamp<Duration>(2 * round_trip(), least_patience, 5s),
+                                                  options_.keepalive_timeout);
   if (time >= suspect) is_retired_ = true;
   return is_retired_ ? dead : std::min(suspect, dead);
 }
@@ -149,6 +192,7 @@ Result<void> ClientSession::start(Stream& stream, const FieldList& head, bool is
   if (!started || --ids_left_ == 0) retire();
   if (!started) return started;
   last_used_ = opened_at(stream);
+  if (stream_count() == 1) busy_since_ = last_used_;
   unheard_since_ = std::min(unheard_since_, last_used_);
   if (const TimePoint due = last_used_ + std::min(doubtful_silence, options_.keepalive); next_watch_ > due) {
     next_watch_ = due;
@@ -161,6 +205,13 @@ void ClientSession::retire() noexcept {
   if (!std::exchange(is_retired_, true)) on_attention();
 }
 
+bool ClientSession::has_output_under_way() const noexcept {
+  int queued = 0;
+  return socket().unsent() != 0 || (::ioctl(socket().stream().fd(), SIOCOUTQ, &queued) == 0 && queued != 0);
+}
+
+void ClientSession::deliver_before_closing() noexcept { must_deliver_since_ = now(); }
+
 void ClientSession::reconfigure(const Options& options) noexcept {
   options_ = options;
   next_watch_ = TimePoint::min();
@@ -170,6 +221,10 @@ void ClientSession::reconfigure(const Options& options) noexcept {
 void ClientSession::on_attention() noexcept {
   needs_attention_ = true;
   attention_.notify_all();
+}
+
+void ClientSession::on_sent() noexcept {
+  if (is_lingering_) on_attention();
 }
 
 void ClientSession::on_stream_gone() noexcept {
@@ -189,7 +244,7 @@ void ClientSession::on_abandoned(const Stream& stream) noexcept {
 }
 
 void ClientSession::on_goaway(std::uint32_t code, std::string_view debug_text) {
-  is_retired_ = true;
+  is_retired_ = was_told_to_go_away_ = true;
   if (code == NGHTTP2_ENHANCE_YOUR_CALM && debug_text == "too_many_pings") was_told_too_many_pings_ = true;
   if (code == NGHTTP2_HTTP_1_1_REQUIRED) was_told_to_use_http1_ = true;
 }

@@ -44,7 +44,9 @@ class Http2Exchange final : public Exchange<Http2Exchange> {
       stream_.send(call.body);
       stream_.end();
     }
-    if (const Result<void> started = session->start(stream_, RequestFields(call, route).list(), is_all);
+    using enum RequestStream::Body;
+    const RequestStream::Body body = is_all ? none : is_inline ? given : written;
+    if (const Result<void> started = stream_.start(*session, RequestFields(call, route).list(), body);
         !started) {
       return fail_unseen(started.error().with_step("send"));
     }
@@ -59,11 +61,20 @@ class Http2Exchange final : public Exchange<Http2Exchange> {
     return true;
   }
 
-  bool read_head(const Call& /*call*/, Head& head) {
-    if (!await(timing_, [&] { return stream_.has_head(); })) return false;
+  bool read_head(const Call& call, Head& head) {
+    if (!await(timing_, [&] { return stream_.has_head(); })) {
+      if (stream_.was_shed() && mishap_->kind == Mishap::Kind::unseen) {
+        mishap_->kind = Mishap::Kind::shed;
+        mishap_->pause = connection().on_shed(++call.times_shed);
+      }
+      return false;
+    }
+    connection().on_answer();
     relay_ = nullptr;
     head = std::move(stream_.head());
     has_succeeded_ = head.status < 300;
+    // Nobody will read until the upload has ended, and a server may read only as fast as it can reply.
+    if (has_succeeded_ && upload_ && call.body_timing && !is_duplex_) stream_.read_ahead();
     decoder_.begin_unframed_body(head, stream_.has_ended() && !stream_.has_body_bytes());
     return true;
   }
@@ -126,9 +137,10 @@ class Http2Exchange final : public Exchange<Http2Exchange> {
     if (wants_http1) lease_.pool().fall_back();
     if (stream_.has_heard() || is_certificate_failure(error)) return fail(error, Mishap::Kind::connection);
     if (!failure.may_have_been_sent() || (wants_http1 && is_reset)) {
-      connection().retire();
+      if (!stream_.was_shed()) connection().retire();
       return fail_unseen(error);
     }
+    if (was_kept_ && !is_reset) lease_.pool().close_idle();  // Whatever ended this one may have ended those.
     const bool is_stale = wants_http1 || (was_kept_ && !is_reset);
     return fail(error, is_stale && is_idempotent_ ? Mishap::Kind::stale : Mishap::Kind::connection);
   }
@@ -157,7 +169,10 @@ class Http2Exchange final : public Exchange<Http2Exchange> {
 std::optional<Mishap> Http2Connection::exchange(Lease&& lease, const Call& call,
                                                 const std::shared_ptr<const Route>& route, TimePoint deadline,
                                                 Answer& answer) {
-  return Http2Exchange::run(std::move(lease), call, route, deadline, answer);
+  std::optional<Mishap> mishap = Http2Exchange::run(std::move(lease), call, route, deadline, answer);
+  // The lease has ended, so this object may be gone. The next move notices a cancel or a deadline.
+  if (mishap && mishap->pause != Duration()) (void)sleep_until(std::min(now() + mishap->pause, deadline));
+  return mishap;
 }
 
 }  // namespace mt::detail::http

@@ -1,5 +1,6 @@
 #include <micro_thread/http/internal/http2/request_stream.h>
 
+#include <micro_thread/http/detail/text.h>
 #include <micro_thread/http/internal/response_decoder.h>
 #include <micro_thread/net/internal/address_text.h>
 #include <micro_thread/sched/internal/scheduler.h>
@@ -15,9 +16,17 @@ constexpr std::size_t usual_fields = 8;
 
 }  // namespace
 
+Result<void> RequestStream::start(http2::ClientSession& session, const http2::FieldList& head,
+                                  Body body) noexcept {
+  connection_ = &session;
+  body_ = body;
+  return session.start(*this, head, body == Body::none);
+}
+
 // nghttp2 has checked the fields, and it checks the body against its length.
 void RequestStream::on_field(std::string_view name, std::string_view value) {
   if (has_head_) return;  // A trailer.
+  value = trim(value);
   if (name == ":status") {
     std::from_chars(value.begin(), value.end(), head_.status);
     head_.fields.reserve(usual_fields);
@@ -45,11 +54,13 @@ void RequestStream::on_fields_end(bool is_too_large) {
 
 void RequestStream::on_data(std::string_view piece) {
   arrived_.append(piece);
+  if (reads_ahead_) read_ahead();
   input_.notify_all();
 }
 
 void RequestStream::on_input_end() {
   has_ended_ = true;
+  was_answered_early_ = body_ != Body::none && (unsent() != 0 || !is_ending());
   input_.notify_all();
 }
 
@@ -59,11 +70,19 @@ void RequestStream::on_output() {
 }
 
 std::size_t RequestStream::allow_window(std::size_t wanted) noexcept {
-  return std::min(wanted, largest_response_window);
+  return std::min(wanted, largest_response_window - ahead_);
+}
+
+bool RequestStream::may_be_ahead_of_server() const noexcept {
+  if (behind_ != 0) return false;  // It has said that it wants no more.
+  return was_answered_early_ || (body_ == Body::written && connection_->has_output_under_way());
 }
 
 void RequestStream::on_close(const Error* why) noexcept {
   if (why != nullptr) failure_ = with_peer(*why, peer_);
+  if (why == nullptr && head_.status < 300 && may_be_ahead_of_server()) connection_->deliver_before_closing();
+  was_shed_ = why != nullptr && why->step() == "stream" && http2::code_in(*why) == NGHTTP2_REFUSED_STREAM &&
+              !connection_->was_told_to_go_away();
   input_.notify_all();
   output_.notify_all();
 }
@@ -83,8 +102,15 @@ void RequestStream::reject(const Error& why) noexcept {
 std::string_view RequestStream::take_body_bytes() noexcept {
   std::swap(arrived_, taken_);
   arrived_.clear();
-  consume(taken_.size());
+  reads_ahead_ = false;
+  consume(taken_.size() - std::exchange(ahead_, 0));
   return taken_;
+}
+
+void RequestStream::read_ahead() noexcept {
+  reads_ahead_ = true;
+  const std::size_t before = std::exchange(ahead_, std::min(arrived_.size(), largest_response_window));
+  consume(ahead_ - before);
 }
 
 Result<void> RequestStream::wait(LocalCondition& condition, const char* step, TimePoint deadline) noexcept {
