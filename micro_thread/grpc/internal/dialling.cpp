@@ -3,6 +3,7 @@
 #include <micro_thread/grpc/internal/session_set.h>
 
 #include <micro_thread/client/internal/dialer.h>
+#include <micro_thread/http/detail/http2/serving_threads.h>
 #include <micro_thread/net/tls_error.h>
 #include <micro_thread/sched/current.h>
 
@@ -67,6 +68,7 @@ void SessionSet::keep_dialling() noexcept {
 }
 
 Result<void> SessionSet::connect(Connection& connection) noexcept try {
+  (void)group.scheduler->attachment<http2::ServingThreads>();  // It is made here, where that may fail.
   const Deadline deadline(group.options.connect_timeout);
   const Target place = target;  // Discovery assigns to it, while the dialer has a view.
   Result<mt::Stream> stream = Dialer({.host = place.host,
@@ -85,12 +87,17 @@ Result<void> SessionSet::connect(Connection& connection) noexcept try {
 }
 
 void SessionSet::serve(Connection& connection) noexcept {
+  std::size_t& serving = group.scheduler->attachment<http2::ServingThreads>().count;
   is_dialling_ = false;
   ++group.stats.connections_opened;
   on_connected();
   connection.opened = now();
   connections_.push_back(connection);
-  (void)connection.session.run([&] { on_change(connection); });  // Its streams have been told why it ended.
+  // It outlasts its scheduler's stop while anyone is left who might make a call under a Shield.
+  const auto is_needed = [&] { return !group.closed && group.scheduler->stats().micro_threads > serving; };
+  ++serving;
+  (void)connection.session.run([&] { on_change(connection); }, is_needed);  // Its streams have been told.
+  --serving;
   connection.unlink();
   on_change(connection);
 }

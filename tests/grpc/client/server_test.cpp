@@ -187,3 +187,23 @@ TEST(Server, IsCalledFromAPlainSchedulerOverTcp) {
   const ProbeClient client = client_of(server.address());
   EXPECT_EQ(mt::run([&] { return summary(client.Unary(note("real"))); }), "real");
 }
+
+TEST(Server, AConnectionServesAShieldedCallWhileItsSchedulerStops) {
+  mt::App server({"--listen", "127.0.0.1:0", "--workers", "1", "--log.level", "error"});
+  serve_notes(server);
+  server.start();
+  const ProbeClient client = client_of(server.address());
+  std::string heard;
+  const auto clean_up = [&] {
+    EXPECT_FALSE(hang());
+    const mt::Shield shield(1min);
+    mt::sleep(1ms).value();  // The connection sees the stop first.
+    heard = summary(client.Unary(note("bye")));
+  };
+  mt::run([&] {
+    EXPECT_OK(client.Unary({}));
+    mt::spawn_detached(clean_up).value();
+    mt::yield();
+  });
+  EXPECT_EQ(heard, "bye");
+}

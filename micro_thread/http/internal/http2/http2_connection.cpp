@@ -1,5 +1,6 @@
 #include <micro_thread/http/internal/http2/http2_connection.h>
 
+#include <micro_thread/http/detail/http2/serving_threads.h>
 #include <micro_thread/http/internal/response_decoder.h>
 #include <micro_thread/sched/task.h>
 
@@ -10,13 +11,6 @@ constexpr Duration first_shed_pause = std::chrono::milliseconds(10);
 constexpr Duration longest_shed_pause = std::chrono::milliseconds(500);
 /// If it has only refused for this long, the fault may be the connection's and not the server's.
 constexpr Duration longest_shedding = std::chrono::milliseconds(250);
-
-/// How many of a scheduler's micro-threads serve a connection.
-struct ServingThreads final : Attachment {
-  explicit ServingThreads(Scheduler& /*scheduler*/) noexcept {}
-
-  std::size_t count = 0;
-};
 
 }  // namespace
 
@@ -50,7 +44,7 @@ void Http2Connection::serve() noexcept {
   // one keeps it. So does a body that outlives the scheduler, but then nobody is left to read it.
   const auto is_needed = [&] { return is_leased() && scheduler.stats().micro_threads > *serving; };
   try {
-    ++*(serving = &scheduler.attachment<ServingThreads>().count);
+    ++*(serving = &scheduler.attachment<http2::ServingThreads>().count);
     (void)session_->run([this] { on_change(); }, is_needed);  // Its streams have been told of any failure.
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): they fail as the session is destroyed
   }
