@@ -70,7 +70,10 @@ HTTP2_TEST(GrpcDeadline, EndsACallWhoseHandlerTakesHalfItsMessagesForAll) {
 
 HTTP2_TEST(GrpcDeadline, EndsACallWhoseHandlerTakesAFailedWriteForTheEnd) {
   const auto write_on = [](const Note& request, Out& out) {
-    while (out.write(request)) (void)mt::sleep(300ms);
+    while (out.write(request)) {
+      const mt::Shield busy;
+      take(300ms);
+    }
     return mt::Result<void>();
   };
   const Server server = serve_probe({.download = write_on}, {}, {.methods = {{"Download", {.timeout = 1s}}}});

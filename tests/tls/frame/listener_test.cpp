@@ -33,7 +33,7 @@ REAL_TEST(TlsListener, EveryKindGainsItByConfigAloneAndKnowsItsClient) {
 
   const mt::tls::Client tls =
       mt::tls::Client::create(
-          {pki.authority.file(), pki.billing.file(), pki.billing.key_file(), {}, {"h2", "http/1.1"}})
+          {pki.authority.file(), pki.billing.file(), pki.billing.key_file(), {}, {"spdy/3", "http/1.1"}})
           .value();
   EXPECT_EQ(TlsClient(app.address(), tls).ask("who"), "billing at 0");
   EXPECT_EQ(TlsClient(app.address("codec"), tls).ask("who"), "billing at 0");
