@@ -61,7 +61,6 @@ void RouteExchange::find_route(const Router& router) {
 std::shared_ptr<IncomingBody> RouteExchange::expect_body(std::uint64_t default_limit,
                                                          std::optional<std::uint64_t> length,
                                                          bool awaits_continue) {
-  using Want = IncomingBody::Want;
   const bool starts_now = streams_its_body() || Chain::starts_at_head(match);
   const IncomingBody::Terms terms{.limit = match.route != nullptr
                                                ? match.route->options.body_limit.value_or(default_limit)
@@ -69,7 +68,8 @@ std::shared_ptr<IncomingBody> RouteExchange::expect_body(std::uint64_t default_l
                                   .length = length,
                                   .awaits_continue = awaits_continue,
                                   .is_streamed = streams_its_body()};
-  auto coming = std::make_shared<IncomingBody>(*this, terms, starts_now ? Want::nothing_yet : Want::all);
+  auto coming = std::make_shared<IncomingBody>(
+      *this, terms, starts_now ? IncomingBody::Want::nothing_yet : IncomingBody::Want::all);
   if (starts_now) incoming = coming;
   if (streams_its_body()) IncomingBody::lend(coming, request);
   return coming;

@@ -64,7 +64,7 @@ Exchange* Http2Connection::next_request() {
   exchange.place = ++taken_;
   ++open_;
   request_memory_ += exchange.memory;
-  stream_of(exchange).count_memory();
+  if (stream_of(exchange).has_counted_input()) stream_of(exchange).count_memory();
   return &exchange;
 }
 

@@ -28,6 +28,7 @@ class Http2Stream : public http2::Stream {
   virtual void read_on() noexcept = 0;
   /// Brings its part of the connection's memory up to date.
   void count_memory() noexcept;
+  [[nodiscard]] bool has_counted_input() const noexcept { return counted_input_ != 0; }
   /// The dispatcher is done with it, while its response has yet to leave.
   void drop_request() noexcept;
   /// There may be memory for it now.
