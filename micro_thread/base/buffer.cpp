@@ -21,7 +21,7 @@ Buffer Buffer::copy_with_capacity(std::size_t capacity) const {
   copy.capacity_ = detail::block_size(capacity);
   copy.data_ = static_cast<char*>(detail::allocate_block(copy.capacity_));
   copy.size_ = size_;
-  std::ranges::copy(view(), copy.data_);
+  view().copy(copy.data_, size_);
   return copy;
 }
 
@@ -46,7 +46,7 @@ void Buffer::append(std::string_view bytes) {
   const std::size_t total = size_ + bytes.size();
   Buffer old;  // Keeps `bytes` alive if they are our own.
   if (total > capacity_) old = std::exchange(*this, copy_with_capacity(std::max(total, 2 * size_)));
-  std::ranges::copy(bytes, end());
+  bytes.copy(end(), bytes.size());  // Not ranges::copy, which GCC 12 makes a loop.
   size_ = total;
 }
 

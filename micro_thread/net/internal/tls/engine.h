@@ -55,7 +55,8 @@ class TlsClientContext {
   TlsClientContext& operator=(const TlsClientContext&) = delete;
   virtual ~TlsClientContext() = default;
 
-  /// Offers the application protocols `alpn`, unless it was made with a list of its own.
+  /// Offers the application protocols `alpn`, unless it was made with a list of its own. That loses its h2
+  /// if `alpn` has others and not that.
   [[nodiscard]] virtual Result<void> handshake(Stream& stream, std::string_view host, Deadline deadline,
                                                const std::vector<std::string>& alpn) const = 0;
 
