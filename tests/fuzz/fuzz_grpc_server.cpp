@@ -46,18 +46,21 @@ void describe(mt::App& app) {
 
 std::string frame(std::size_t type, std::size_t flags, std::size_t stream, std::string_view payload) {
   std::string bytes;
-  for (const std::size_t byte : {0UL, payload.size() >> 8U, payload.size(), type, flags, 0UL, 0UL, stream >> 8U, stream})
+  for (const std::size_t byte :
+       {0UL, payload.size() >> 8U, payload.size(), type, flags, 0UL, 0UL, stream >> 8U, stream})
     bytes += static_cast<char>(byte);
   return bytes.append(payload);
 }
 
 /// In HPACK, as a literal. Both must be shorter than 127 bytes.
 std::string field(std::string_view name, std::string_view value) {
-  return fmt::format("{}{}{}{}{}", '\0', static_cast<char>(name.size()), name, static_cast<char>(value.size()), value);
+  return fmt::format("{}{}{}{}{}", '\0', static_cast<char>(name.size()), name,
+                     static_cast<char>(value.size()), value);
 }
 
 std::string head(Input& input) {
-  constexpr std::array paths{"/probe.Probe/Unary", "/probe.Probe/Download", "/probe.Probe/Chat", "/echo", "/whole"};
+  constexpr std::array paths{"/probe.Probe/Unary", "/probe.Probe/Download", "/probe.Probe/Chat", "/echo",
+                             "/whole"};
   constexpr std::array names{"grpc-timeout", "grpc-encoding", "a-bin", "content-length", "expect", "cookie"};
   std::string block = field(":method", "POST") + field(":scheme", "http") + field(":authority", "a") +
                       field(":path", paths.at(input.below(paths.size())));

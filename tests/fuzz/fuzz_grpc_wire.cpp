@@ -44,10 +44,13 @@ void check_timeout(std::string_view text) {
   if (!timeout) return;
   std::array<char, 9> room{};
   require(*timeout >= mt::Duration::zero(), "a timeout does not overflow");
-  require(wire::parse_timeout(wire::format_timeout(*timeout, room)) >= timeout, "a timeout is never shortened");
+  require(wire::parse_timeout(wire::format_timeout(*timeout, room)) >= timeout,
+          "a timeout is never shortened");
 }
 
-bool is_fit_to_send(std::string_view value) { return http::is_field_value(value) && http::trim(value) == value; }
+bool is_fit_to_send(std::string_view value) {
+  return http::is_field_value(value) && http::trim(value) == value;
+}
 
 void check_metadata(const std::string& name, std::string_view value) {
   mt::grpc::Metadata received;

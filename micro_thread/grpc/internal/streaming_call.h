@@ -27,8 +27,9 @@ class StreamingCall final : public ClientStream, StreamingRequest, Exchange, Ala
   /// One that is open on a scheduler that was abandoned, or is the parent process's, is never freed either.
   static void operator delete(StreamingCall* call, std::destroying_delete_t) noexcept;
   /// For a constructor that throws.
-  static void operator delete(void* memory) noexcept { ::operator delete(memory); }
-  static void* operator new(std::size_t size) { return ::operator new(size); }
+  [[gnu::noinline]] static void operator delete(void* memory) noexcept { ::operator delete(memory); }
+  /// Inlined, GCC would take it for a mismatch.
+  [[gnu::noinline]] static void* operator new(std::size_t size) { return ::operator new(size); }
 
   /// Parks until it has a connection. `only` is null if the client streams.
   [[nodiscard]] Result<void> open(const Message* only, Deadline deadline, const mt::grpc::Metadata& metadata);
