@@ -75,8 +75,9 @@ PerWorker<Backend> App::backend(const std::string& name, const Codec& codec, con
 
 void App::serve_http(std::vector<HttpRoute> routes, ServeOptions options) {
   const Router checked(routes);  // First, so that a malformed route leaves the App as it was.
-  HttpProtocol& protocol = describe().http_of(options.listener);
-  if (std::exchange(protocol.has_own_routes, true)) throw served_twice(options.listener);
+  const std::string listener = std::move(options.listener);
+  HttpProtocol& protocol = describe().http_of(listener);
+  if (std::exchange(protocol.has_own_routes, true)) throw served_twice(listener);
   for (HttpRoute& route : routes) protocol.router.add(std::move(route));
 }
 

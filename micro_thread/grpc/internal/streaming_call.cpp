@@ -30,7 +30,7 @@ StreamingCall::~StreamingCall() {
 void StreamingCall::operator delete(StreamingCall* call, std::destroying_delete_t /*tag*/) noexcept {
   if (!call->is_live() && !call->has_ended_) return;
   call->~StreamingCall();
-  ::operator delete(call);
+  operator delete(static_cast<void*>(call));
 }
 
 bool StreamingCall::is_live() const noexcept {

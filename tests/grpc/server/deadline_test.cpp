@@ -1,5 +1,8 @@
 // Deadlines, cancels, admission, and what the diagnostics show.
 
+#include <filesystem>
+#include <fstream>
+
 #include "grpc/server/probe.h"
 
 namespace {
