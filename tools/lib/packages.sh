@@ -9,10 +9,9 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
 {
   build_packages=(g++ cmake ninja-build pkg-config
     libboost-context-dev libfmt-dev libexpected-dev libdw-dev liburing-dev libssl-dev zlib1g-dev liburiparser-dev
-    libnghttp2-dev libprotobuf-dev libprotoc-dev protobuf-compiler
+    libnghttp2-dev libprotobuf-dev libprotoc-dev protobuf-compiler libhiredis-dev libpq-dev
     libcli11-dev libtomlplusplus-dev libspdlog-dev nlohmann-json3-dev)
-  test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libhiredis-dev libpq-dev libcurl4-openssl-dev python3
-    grpc-proto)
+  test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libcurl4-openssl-dev python3 grpc-proto)
   test_run_packages=(ccache git mold valgrind dnsmasq-base spin curl wrk gdb chromium
     nghttp2-client python3-grpcio python3-protobuf
     libcrypt1 liblua5.3-0 libopentracing-c-wrapper0 libpcre2-8-0 openssl zlib1g # For HAProxy and nginx.
@@ -21,7 +20,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
   sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19) # The last names the frames of a report.
   soak_packages=(iproute2 nftables)
   lint_packages=(git clang-format-19 clang-tidy-19 libclang-19-dev llvm-19-dev shellcheck flake8 mypy)
-  benchmark_packages=(libboost-fiber-dev libh2o-evloop-dev libhiredis-dev libgrpc++-dev protobuf-compiler-grpc)
+  benchmark_packages=(libboost-fiber-dev libh2o-evloop-dev libgrpc++-dev protobuf-compiler-grpc)
 }
 
 on_debian_12() {
@@ -58,6 +57,8 @@ has_equivalent() {
     libfmt-dev) has_header fmt/format.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
     libgtest-dev) has_header gtest/gtest.h ;;
+    libhiredis-dev) has_header hiredis/read.h ;;
+    libpq-dev) pkg-config --exists libpq ;;
     librapidcheck-dev) has_header rapidcheck.h ;;
     liburing-dev) has_header liburing.h ;;
     liburiparser-dev) has_header uriparser/Uri.h ;;

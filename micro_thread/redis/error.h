@@ -1,0 +1,29 @@
+#pragma once
+
+#include <micro_thread/base/result.h>
+
+namespace mt::redis {
+
+/// Why a command failed. The server's own words are in `Error::peer_message()`.
+enum class Code : std::uint8_t {
+  error = 1,   ///< An error reply that has no code of its own below.
+  wrong_type,  ///< WRONGTYPE
+};
+
+const std::error_category& error_category() noexcept;
+
+inline std::error_code make_error_code(Code code) noexcept {
+  return {static_cast<int>(code), error_category()};
+}
+
+}  // namespace mt::redis
+
+template <>
+struct std::is_error_code_enum<mt::redis::Code> : std::true_type {};
+
+namespace mt::redis {
+
+/// So that `result.failed_with(Code::wrong_type)` works.
+[[nodiscard]] inline bool operator==(const Error& error, Code code) noexcept { return error.code() == code; }
+
+}  // namespace mt::redis

@@ -1,0 +1,1 @@
+# The Redis client, against real servers and scripted ones.
