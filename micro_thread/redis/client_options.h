@@ -1,0 +1,38 @@
+#pragma once
+
+#include <micro_thread/client/backend_options.h>
+#include <micro_thread/client/detail/option_keys.h>
+
+namespace mt::redis {
+
+struct ClientOptions {
+  /// `redis://[[user]:password@]host[:port][/database]`, or `rediss://` for TLS. It may be empty if `backend`
+  /// has addresses or a resolver. If both are given, those replace its host and port.
+  std::string url{};
+  /// Unless they are empty or 0, these three replace the URL's.
+  std::string user{};
+  std::string password{};
+  std::size_t database = 0;
+  /// The addresses are some nodes of a Redis Cluster, which tell of the others.
+  bool cluster = false;
+
+  /// For a call that has no deadline, of its own or from its caller. It does not cut a blocking command
+  /// short.
+  Duration timeout = std::chrono::seconds(10);
+  /// The memory that one reply may take, once it is parsed.
+  std::size_t max_reply = std::size_t{128} << 20U;
+
+  /// The most connections to one server for blocking commands, WATCH and subscriptions, which each need their
+  /// own. Further callers wait, inside their deadlines.
+  std::size_t max_dedicated = 64;
+  /// Such a connection closes once it has not been used for this long.
+  Duration dedicated_idle = std::chrono::seconds(60);
+
+  /// More addresses, TLS settings, and the call policy.
+  BackendOptions backend{};
+};
+
+}  // namespace mt::redis
+
+template <>
+mt::detail::OptionKeys mt::detail::option_keys(mt::redis::ClientOptions& options);
