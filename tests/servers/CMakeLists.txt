@@ -3,12 +3,14 @@
 find_package(GTest REQUIRED CONFIG)
 include(GoogleTest)
 
-add_library(server_support STATIC child_process.cpp reserved_port.cpp server_kinds.cpp server_process.cpp)
+add_library(server_support STATIC child_process.cpp postgres_server.cpp reserved_port.cpp server_kinds.cpp
+                                  server_process.cpp)
 mt_own_target(server_support)
 target_include_directories(server_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(server_support PUBLIC example_protocols GTest::gmock_main)
 target_compile_definitions(server_support PUBLIC EXAMPLES_DIR="$<TARGET_FILE_DIR:demo>"
-                                          PRIVATE UNPACKED_SERVERS_DIR="${PROJECT_SOURCE_DIR}/build/servers")
+                                          PRIVATE UNPACKED_SERVERS_DIR="${PROJECT_SOURCE_DIR}/build/servers"
+                                                  SERVER_CACHE_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 mt_build_as_tests(server_support)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
