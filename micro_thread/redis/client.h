@@ -27,6 +27,9 @@ class Client {
   /// Connects to nothing yet. Throws BadResult for a bad option.
   explicit Client(ClientOptions options);
   explicit Client(std::string_view url);
+  // A move copies, so no Client is ever empty.
+  Client(const Client&) = default;
+  Client& operator=(const Client&) = default;
 
   /// Runs a command, and converts its reply as `Reply::as` does. An error reply is an Error with a `Code`.
   template <class T = Reply, detail::redis::Text Name, Argument... Args>

@@ -29,6 +29,7 @@ class Command {
 
   template <Argument... Args>
   Command& add(const Args&... args) {
+    start_ = 0;
     (put(args), ...);
     write_count();
     return *this;
@@ -80,7 +81,7 @@ class Command {
   Buffer bytes_;  // Room for the count, and then the words as they are sent.
   std::size_t count_ = 0;
   std::uint16_t row_ = 0;   // In the command table.
-  std::uint8_t start_ = 0;  // Of the count.
+  std::uint8_t start_ = 0;  // Of the count. It stays 0 if an `add` throws.
   bool has_null_ = false;
 };
 

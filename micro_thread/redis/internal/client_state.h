@@ -15,7 +15,6 @@ class ClientState {
   explicit ClientState(ClientOptions options);
   ClientState(const ClientState&) = delete;
   ClientState& operator=(const ClientState&) = delete;
-  ~ClientState();
 
   /// The present one, for a call. It binds the client to the caller's scheduler, and fails on any other.
   [[nodiscard]] Result<TopologyPointer> enter() {
@@ -30,7 +29,6 @@ class ClientState {
 
  private:
   [[nodiscard]] Result<void> bind_to_scheduler();
-  void check_caller() const noexcept;
 
   std::atomic<Scheduler*> owner_{nullptr};
   TopologyPointer topology_;

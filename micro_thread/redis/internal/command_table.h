@@ -22,7 +22,13 @@ struct CommandAccess {
     return {command.bytes_.data() + command.start_, command.bytes_.size() - command.start_};
   }
   static std::uint16_t row(const Command& command) noexcept { return command.row_; }
-  static bool is_whole(const Command& command) noexcept { return !command.has_null_ && command.size() != 0; }
+  /// The same, without the count.
+  static std::string_view words(const Command& command) noexcept {
+    return command.bytes_.view().substr(std::min(header, command.bytes_.size()));
+  }
+  static bool is_whole(const Command& command) noexcept {
+    return !command.has_null_ && command.start_ != 0 && command.size() != 0;
+  }
   /// Adds all of `from`'s words but its name.
   static void add_arguments(Command& to, const Command& from);
   static void add_keys(Command& to, const Keys& keys) { add_arguments(to, keys.words_); }
@@ -31,9 +37,12 @@ struct CommandAccess {
 /// Walks a command's words, from its name on.
 class Words {
  public:
-  explicit Words(const Command& command) noexcept;
+  explicit Words(const Command& command) noexcept : rest_(CommandAccess::words(command)) {}
   /// None after the last.
   std::optional<std::string_view> next() noexcept;
+  Words& skip(std::size_t count) noexcept;
+  /// The words to come, as they are sent.
+  [[nodiscard]] std::string_view rest() const noexcept { return rest_; }
 
  private:
   std::string_view rest_;

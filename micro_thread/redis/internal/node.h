@@ -63,6 +63,10 @@ class Node final : public CallPolicy {
                                  const CallOptions& options);
   [[nodiscard]] Result<Try*> wait_out(Error refusal, NodeTry& first, NodeTry& second, Deadline deadline,
                                       const CallOptions& options);
+  [[nodiscard]] Result<void> enter() { return is_on_its_scheduler() ? Result<void>() : bind_to_scheduler(); }
+  [[nodiscard]] bool wants_key(const CallOptions& options) const noexcept {
+    return group.options.balance == Balance::hash && options.key.empty();
+  }
 
   ClientOptions options_;
   std::vector<std::array<std::uint64_t, 2>> counts_;

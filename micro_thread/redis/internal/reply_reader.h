@@ -33,14 +33,20 @@ class ReplyReader {
   struct Builder;
 
   [[nodiscard]] std::string_view unparsed() const noexcept;
-  [[nodiscard]] bool feed(std::string_view bytes) noexcept;
-  [[nodiscard]] bool check_unparsed() noexcept;
-  [[nodiscard]] Error failure() noexcept;
+  void feed(std::string_view& input) noexcept;
+  [[nodiscard]] bool parse() noexcept;
+  void check_unparsed() noexcept;
+  void check_item(std::size_t bytes) noexcept;
+  [[nodiscard]] bool has_room_for(std::size_t bytes) noexcept;
 
   redisReader* reader_ = nullptr;
   std::size_t limit_;
   std::size_t held_ = 0;  // By `reply_`.
   bool has_grown_ = false;
+  bool may_advance_ = false;  // Whether parsing could get any further.
+  bool is_in_line_ = false;   // What is unparsed is the start of a line, and not of a text with a length.
+  Buffer received_;           // By `receive`.
+  std::string_view untaken_;  // The end of that.
   Reply reply_;
   std::optional<Error> failure_;
 };

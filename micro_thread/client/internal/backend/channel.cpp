@@ -68,8 +68,7 @@ Result<void> Channel::deliver_replies() try {
     const Result<std::string_view> frame = transport_->next();
     if (!frame) return frame.error();
     if (frame->empty()) {
-      // Not before its first request, or a peer that always asks would never get one.
-      if (transport_->tls && transport_->was_asked_to_leave() && was_used()) retired_ = true;
+      on_no_more_frames();
       return {};
     }
     deliver(*frame);
@@ -79,6 +78,35 @@ Result<void> Channel::deliver_replies() try {
   return Error(std::errc::not_enough_memory, "recv");
 } catch (...) {
   return Error(Errc::threw, "recv").with_reason("the codec threw");
+}
+
+inline void Channel::on_no_more_frames() noexcept {
+  // Not before its first request, or a peer that always asks would never get one.
+  if (transport_->tls && transport_->was_asked_to_leave() && was_used()) retired_ = true;
+}
+
+Result<std::string_view> Channel::next_frame() {
+  if (fatal_error_) return *fatal_error_;
+  Result<std::string_view> frame = transport_->next();
+  if (frame && frame->empty()) on_no_more_frames();
+  return frame;
+}
+
+Result<ChannelTry*> Channel::find_asker() noexcept {
+  ChannelTry* one = table_.find(table_.next_answer());
+  if (table_.unanswered() == 0 || (one != nullptr && !has_left(*one))) abort_for_stray();
+  if (fatal_error_) return *fatal_error_;
+  silent_at_ = TimePoint::max();
+  return one;
+}
+
+void Channel::on_answered() noexcept {
+  const bool was_awaited = table_.take(table_.next_answer()) != nullptr;
+  table_.answer_next();
+  answered_ = true;
+  if (was_awaited) return;
+  ++group_.stats.late_replies;
+  replica_.on_late_reply();
 }
 
 Result<bool> Channel::wait() {

@@ -6,17 +6,18 @@
 namespace mt::detail {
 
 /// One connection's calls: it numbers their requests, and gives each reply to its own caller. It lives on the
-/// stack of the micro-thread that reads for it.
+/// stack of the micro-thread that reads for it. A protocol whose replies are not a Codec's frames derives
+/// from it.
 class Channel : public Link<Channel> {
  public:
   /// It tells `replica`, as the policy knows it, of late replies.
   Channel(const Codec& codec, Replica& replica, std::unique_ptr<Transport> transport);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
-  ~Channel() { unlink(); }
+  virtual ~Channel() { unlink(); }
 
   /// Gives out the replies that have come. Fails if it has broken.
-  [[nodiscard]] Result<void> deliver_replies();
+  [[nodiscard]] virtual Result<void> deliver_replies();
   /// Parks until there may be more replies, or room. False once it is retired and has nothing left to wait
   /// for.
   [[nodiscard]] Result<bool> wait();
@@ -50,9 +51,19 @@ class Channel : public Link<Channel> {
   [[nodiscard]] bool has_answered() const noexcept { return answered_; }
   [[nodiscard]] bool was_used() const noexcept { return written_ != 0; }
 
- private:
+ protected:
+  /// The next frame; empty if none has come. Fails if it has broken.
+  [[nodiscard]] Result<std::string_view> next_frame();
+  /// In order, for a reply that has come: the try that it is for, or null if that was given up. If no request
+  /// has asked for it, the channel breaks.
+  [[nodiscard]] Result<ChannelTry*> find_asker() noexcept;
+  /// That request has had all its replies. Its try is no longer on the channel, and is the caller's to end.
+  void on_answered() noexcept;
   void abort(const Error& why) noexcept;
+
+ private:
   void deliver(std::string_view frame);
+  void on_no_more_frames() noexcept;
   [[nodiscard]] Result<void> accept_reply(ChannelTry& one) const noexcept;
   [[nodiscard]] Result<std::string_view> stamp(const ChannelTry& one, TimePoint time);
   [[nodiscard]] bool watch_for_silence() noexcept;

@@ -129,17 +129,28 @@ void ChannelSet::keep_channel() {
 
 // Fails if the connection could not be made, or broke having shown no sign of health.
 Result<void> ChannelSet::use_connection() try {
-  Result<std::unique_ptr<Transport>> transport = codec_.framing
-                                                     ? Transport::open_stream(target, codec_, group.options)
-                                                     : Transport::open_datagrams(target.address);
+  Result<std::unique_ptr<Transport>> transport = open_transport();
   dialling_ = false;
-  if (!transport) {
-    ++group.stats.connect_failures;
-    return transport.error();
-  }
+  if (transport) return use_transport(std::move(*transport));
+  ++group.stats.connect_failures;
+  return transport.error();
+} catch (const std::bad_alloc&) {  // Only from before the channel runs.
+  dialling_ = false;
+  return Error(std::errc::not_enough_memory, "connect");
+}
 
+Result<std::unique_ptr<Transport>> ChannelSet::open_transport() {
+  return codec_.framing ? Transport::open_stream(target, codec_, group.options)
+                        : Transport::open_datagrams(target.address);
+}
+
+Result<void> ChannelSet::use_transport(std::unique_ptr<Transport> transport) {
+  Channel channel(codec_, *this, std::move(transport));
+  return run(channel);
+}
+
+Result<void> ChannelSet::run(Channel& channel) {
   const TimePoint opened = now();
-  Channel channel(codec_, *this, std::move(*transport));
   on_connected();
   channels_.push_back(channel);
   if (channel.tls() != group.options.tls) channel.retire();  // The options changed while it connected.
@@ -150,9 +161,6 @@ Result<void> ChannelSet::use_connection() try {
   if (!ended && !channel.has_answered() && !was_idle) return ended;
   back_off_.reset();
   return {};
-} catch (const std::bad_alloc&) {  // Only from before the channel runs.
-  dialling_ = false;
-  return Error(std::errc::not_enough_memory, "connect");
 }
 
 Result<void> ChannelSet::serve(Channel& channel) {

@@ -7,7 +7,7 @@ namespace mt::detail {
 
 /// A Backend's connections to one replica, and the line of tries that wait for one. It drives its channels,
 /// which never call it.
-class ChannelSet final : public Replica {
+class ChannelSet : public Replica {
  public:
   ChannelSet(GroupState& its_group, const Target& its_target, const Codec& codec)
       : Replica(its_group, its_target), codec_(codec) {}
@@ -18,6 +18,13 @@ class ChannelSet final : public Replica {
 
   void on_reconfigured() noexcept override;
   void describe_connections(ReplicaStats& stats) noexcept override;
+
+ protected:
+  /// For a protocol that logs in, or reads its replies, in a way of its own.
+  [[nodiscard]] virtual Result<std::unique_ptr<Transport>> open_transport();
+  /// Makes the channel, and gives it to `run`.
+  [[nodiscard]] virtual Result<void> use_transport(std::unique_ptr<Transport> transport);
+  [[nodiscard]] Result<void> run(Channel& channel);
 
  private:
   /// Sends as much of the line as there is room for, and opens a connection if one is wanted.

@@ -57,8 +57,7 @@ class StreamTransport final : public Transport, BufferedStream::Observer {
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 Result<std::unique_ptr<Transport>> Transport::open_stream(Target target, const Codec& codec,
                                                           const BackendOptions& options) {
-  auto transport = std::make_unique<StreamTransport>(*codec.framing);
-  transport->tls = options.tls;
+  TlsConnector opened_with = options.tls;
   Dialer::Options dialling{.host = target.host, .user_timeout = options.user_timeout, .tls = options.tls};
   Buffer unread;
   if (codec.handshake) {
@@ -71,7 +70,14 @@ Result<std::unique_ptr<Transport>> Transport::open_stream(Target target, const C
   }
   Result<Stream> stream = Dialer(std::move(dialling)).dial({&target.address, 1}, options.connect_timeout);
   if (!stream) return stream.error();
-  if (auto opened = transport->open(std::move(*stream), unread); !opened) return opened.error();
+  return adopt_stream(std::move(*stream), *codec.framing, std::move(opened_with), unread);
+}
+
+Result<std::unique_ptr<Transport>> Transport::adopt_stream(Stream stream, const Framing& framing,
+                                                           TlsConnector opened_with, std::string_view input) {
+  auto transport = std::make_unique<StreamTransport>(framing);
+  transport->tls = std::move(opened_with);
+  if (auto opened = transport->open(std::move(stream), input); !opened) return opened.error();
   return transport;
 }
 

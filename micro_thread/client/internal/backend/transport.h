@@ -14,6 +14,11 @@ class Transport {
   /// Connects, and runs the codec's handshake. `target` is a copy, as discovery may change it meanwhile.
   [[nodiscard]] static Result<std::unique_ptr<Transport>> open_stream(Target target, const Codec& codec,
                                                                       const BackendOptions& options);
+  /// For a stream that is ready for calls. `input` is what was read from it earlier, and `framing` must
+  /// outlive it.
+  [[nodiscard]] static Result<std::unique_ptr<Transport>> adopt_stream(Stream stream, const Framing& framing,
+                                                                       TlsConnector opened_with,
+                                                                       std::string_view input = {});
   [[nodiscard]] static Result<std::unique_ptr<Transport>> open_datagrams(const Endpoint& peer);
 
   /// What fits in a UDP datagram over IPv4.

@@ -34,6 +34,11 @@ class TryTable {
     ++awaited_;
   }
 
+  [[nodiscard]] ChannelTry* find(std::uint64_t number) noexcept {
+    ChannelTry* found = slot(number);
+    return found != nullptr && found->number == number ? found : nullptr;
+  }
+
   /// Removes and returns the try of that number, if it is here.
   ChannelTry* take(std::uint64_t number) noexcept {
     ChannelTry*& found = slot(number);
