@@ -1,26 +1,16 @@
 #include <micro_thread/redis/client.h>
 
 #include <micro_thread/redis/internal/client_state.h>
-#include <micro_thread/redis/internal/dedicated/blocking.h>
+#include <micro_thread/redis/internal/dedicated/placement.h>
 #include <micro_thread/redis/internal/script_state.h>
 
 namespace mt::redis {
 namespace {
 
+using detail::redis::check_commands;
 using detail::redis::CommandRow;
 using detail::redis::Outcomes;
 using detail::redis::TopologyPointer;
-
-/// Whether any of them may block.
-Result<bool> check_commands(std::span<const Command> commands) noexcept {
-  bool may_block = false;
-  for (const Command& command : commands) {
-    const Result<bool> blocks = detail::redis::check_command(command);
-    if (!blocks) return blocks.error();
-    may_block = may_block || *blocks;
-  }
-  return may_block;
-}
 
 bool is_wait(const Command& command) noexcept {
   return detail::redis::row_of(command).use == CommandRow::Use::wait;
@@ -88,8 +78,12 @@ Result<Reply> Client::run_script(const ScriptCall& script, Deadline deadline,
     return detail::fail_fairly(checked.error());
   deadline = topology.with_default(deadline);
   Result<Reply> outcome = topology.call(by_digest, deadline, options);
-  if (!outcome.failed_with(Code::no_script) || outcome.error().may_have_been_sent()) return outcome;
-  return topology.call(script.command(), deadline, options);
+  if (!outcome.failed_with(Code::no_script)) return outcome;
+  const bool may_have_run = outcome.error().may_have_been_sent();
+  if (may_have_run && !options.idempotent) return outcome;
+  outcome = topology.call(script.command(), deadline, options);
+  if (!outcome && may_have_run) return outcome.error().with_sent();
+  return outcome;
 }
 
 Result<void> Client::configure(ClientOptions options) { return state_->configure(std::move(options)); }

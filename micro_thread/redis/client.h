@@ -82,7 +82,7 @@ class Client {
 
   /// Begins an optimistic transaction, on a connection of its own.
   [[nodiscard]] Result<Transaction> watch(const Keys& keys, Deadline deadline = {}) const;
-  /// Subscribes, on a connection of its own.
+  /// Subscribes, on a connection of its own, and returns once the server has confirmed all of it.
   [[nodiscard]] Result<Subscription> subscribe(SubscriptionOptions options, Deadline deadline = {}) const;
 
   /// For later calls. A new URL, login or database gets new connections, and calls that are under way finish

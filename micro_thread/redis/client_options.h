@@ -22,8 +22,8 @@ struct ClientOptions {
   /// The memory that one reply may take, once it is parsed.
   std::size_t max_reply = std::size_t{128} << 20U;
 
-  /// The most connections to one server for blocking commands, WATCH and subscriptions, which each need their
-  /// own. Further callers wait, inside their deadlines.
+  /// The most connections to one server for blocking commands and WATCH, which each need their own, and as
+  /// many for subscriptions. Further callers wait, inside their deadlines.
   std::size_t max_dedicated = 64;
   /// Such a connection closes once it has not been used for this long.
   Duration dedicated_idle = std::chrono::seconds(60);

@@ -3,16 +3,16 @@
 template <>
 mt::detail::OptionKeys mt::detail::option_keys(mt::redis::ClientOptions& options) {
   using enum OptionKey::Kind;
-  return {
-      &options.backend,
-      {{"url", &options.url, "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or rediss:// for TLS",
-        address_url},
-       {"user", &options.user, "Replaces the URL's"},
-       {"password", &options.password, "Replaces the URL's", secret},
-       {"database", &options.database, "Replaces the URL's, unless it is 0"},
-       {"cluster", &options.cluster, "The addresses are some nodes of a Redis Cluster"},
-       {"timeout", &options.timeout, "For a call that is given no deadline"},
-       {"max_reply", &options.max_reply, "The memory of one reply, once it is parsed", size},
-       {"max_dedicated", &options.max_dedicated, "Connections to one server that block, watch or subscribe"},
-       {"dedicated_idle", &options.dedicated_idle, "Until such a connection is closed when idle"}}};
+  return {&options.backend,
+          {{"url", &options.url, "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or rediss:// for TLS",
+            address_url},
+           {"user", &options.user, "Replaces the URL's"},
+           {"password", &options.password, "Replaces the URL's", secret},
+           {"database", &options.database, "Replaces the URL's, unless it is 0"},
+           {"cluster", &options.cluster, "The addresses are some nodes of a Redis Cluster"},
+           {"timeout", &options.timeout, "For a call that is given no deadline"},
+           {"max_reply", &options.max_reply, "The memory of one reply, once it is parsed", size},
+           {"max_dedicated", &options.max_dedicated,
+            "Connections to one server that block or watch; as many subscribe"},
+           {"dedicated_idle", &options.dedicated_idle, "Until such a connection is closed when idle"}}};
 }

@@ -1,15 +1,67 @@
 #pragma once
 
+#include <micro_thread/base/deadline.h>
+#include <micro_thread/base/result.h>
+
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
+namespace mt::detail::redis {
+class Subscriber;
+}  // namespace mt::detail::redis
+
 namespace mt::redis {
+
+struct Message {
+  std::string channel;
+  std::string pattern;  ///< The one that matched. Empty if the channel itself is subscribed to.
+  std::string payload;
+};
 
 struct SubscriptionOptions {
   std::vector<std::string> channels{};
+  std::vector<std::string> patterns{};
+  /// Runs inside `next`, at the place where messages may have been missed, once the subscriptions are back.
+  std::function<void()> on_gap{};
+  /// Past this many bytes of messages that `next` has not taken, it stops reading from the server.
+  std::size_t max_buffered = std::size_t{4} << 20U;
+  /// How often it checks that the server still answers.
+  Duration ping_every = std::chrono::seconds(5);
 };
 
-/// What `Client::subscribe` gives.
-class Subscription {};
+/// What `Client::subscribe` gives. After a lost connection it connects and subscribes again by itself. Use it
+/// on the client's scheduler. Destroying it unsubscribes, and fails those who wait with `Errc::closed`.
+class Subscription {
+ public:
+  Subscription(Subscription&&) noexcept = default;
+  Subscription& operator=(Subscription other) noexcept {
+    state_.swap(other.state_);
+    return *this;
+  }
+  ~Subscription();
+
+  /// Parks until there is a message. It fails only at a deadline, a cancel or a stop: not in an outage.
+  [[nodiscard]] Result<Message> next(Deadline deadline = {});
+
+  /// Both return once the server has confirmed it. After a failure, it is not subscribed to.
+  [[nodiscard]] Result<void> subscribe(std::string channel, Deadline deadline = {});
+  [[nodiscard]] Result<void> psubscribe(std::string pattern, Deadline deadline = {});
+  /// Messages that have already come are still given out.
+  void unsubscribe(std::string channel);
+  void punsubscribe(std::string pattern);
+
+  /// Why it is not getting all its messages now, if it is not.
+  [[nodiscard]] Result<void> status() const;
+
+ private:
+  friend class Client;
+  explicit Subscription(std::shared_ptr<detail::redis::Subscriber> state) noexcept
+      : state_(std::move(state)) {}
+  [[nodiscard]] std::shared_ptr<detail::redis::Subscriber> state() const noexcept;
+
+  std::shared_ptr<detail::redis::Subscriber> state_;
+};
 
 }  // namespace mt::redis

@@ -1,7 +1,6 @@
 # The Redis client, against real servers and scripted ones.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp cluster/*.cpp dedicated/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 mt_add_program(redis_tests ${sources})
-target_include_directories(redis_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(redis_tests PRIVATE test_support server_support MicroThread::redis MicroThread::sync_frame)
 if(MT_TLS)
   target_link_libraries(redis_tests PRIVATE test_certificates)

@@ -42,7 +42,7 @@ constexpr bool is_optional<std::optional<T>> = true;
 
 template <class T>
 struct ItemOf {
-  using Type = typename T::value_type;
+  using Type = std::ranges::range_value_t<T>;
 };
 template <class T>
   requires requires { typename T::mapped_type; }
@@ -98,10 +98,9 @@ Result<void> convert(const Reply& reply, T& into) {
   } else if constexpr (is_optional<T>) {
     return reply.is_nil() ? Result<void>() : redis::convert(reply, into.emplace());
   } else {
-    static_assert(
-        TupleLike<T> || requires { into.insert(into.end(), typename ItemOf<T>::Type{}); },
-        "a reply converts to std::string, Buffer, a number, bool or Reply, or to an optional, "
-        "container or tuple of those");
+    static_assert(TupleLike<T> || std::ranges::range<T>,
+                  "a reply converts to std::string, Buffer, a number, bool or Reply, or to an optional, "
+                  "container or tuple of those");
     if (reply.kind() != Reply::Kind::array) return mismatch(Expected::array, reply);
     if constexpr (TupleLike<T>) {
       return convert_fields(reply.items(), into);

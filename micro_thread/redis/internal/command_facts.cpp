@@ -78,6 +78,16 @@ Result<bool> check_command(const Command& command) noexcept {
   return Error(std::errc::operation_not_supported, "check the command", row.name).with_reason(row.advice);
 }
 
+Result<bool> check_commands(std::span<const Command> commands) noexcept {
+  bool may_block = false;
+  for (const Command& command : commands) {
+    const Result<bool> blocks = check_command(command);
+    if (!blocks) return blocks.error();
+    may_block = may_block || *blocks;
+  }
+  return may_block;
+}
+
 bool is_read(const Command& command) noexcept {
   const CommandRow& row = row_of(command);
   return row.use == CommandRow::Use::read || (row.use == CommandRow::Use::stream_read && row.name == "XREAD");

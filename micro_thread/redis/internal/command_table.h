@@ -87,6 +87,8 @@ struct CommandRow {
 /// Fails, unsent, for a user's command that is malformed or would change its connection's state. Otherwise it
 /// gives whether the command may block, which WAIT does too.
 [[nodiscard]] Result<bool> check_command(const Command& command) noexcept;
+/// The same for all of them, and whether any may block.
+[[nodiscard]] Result<bool> check_commands(std::span<const Command> commands) noexcept;
 /// Whether sending it twice is harmless.
 [[nodiscard]] bool is_read(const Command& command) noexcept;
 /// None if it has no key. An empty key is a key.

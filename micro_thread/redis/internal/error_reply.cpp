@@ -72,6 +72,9 @@ bool says_it_did_not_run(Code code, std::string_view text) noexcept {
 }  // namespace
 
 Error error_of(std::string_view text) noexcept {
+  // A master that becomes a replica ends its blocking commands with this.
+  if (text.starts_with("UNBLOCKED force unblock"))
+    return Error(Code::read_only, "call").with_peer_message(text);
   const std::string_view word = text.substr(0, text.find(' '));
   const Code code = code_of(word);
   const bool did_not_run = says_it_did_not_run(code, text.substr(std::min(text.size(), word.size() + 1)));

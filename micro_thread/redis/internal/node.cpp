@@ -65,7 +65,9 @@ Result<Reply> Node::call(const Command& command, Deadline deadline, const CallOp
   const Result<Try*> winner = run(first, second, deadline, chosen);
   count(CommandAccess::row(command), winner && static_cast<NodeTry*>(*winner)->answer->has_value());
   if (!winner) return winner.error();
-  return std::move(*static_cast<NodeTry*>(*winner)->answer);
+  Result<Reply>& answer = *static_cast<NodeTry*>(*winner)->answer;
+  if (!answer && may_have_been_repeated(first, second, options)) return answer.error().with_sent();
+  return std::move(answer);
 }
 
 Outcomes Node::send(const Batch& batch, Deadline deadline, const CallOptions& options) {
@@ -78,17 +80,21 @@ Outcomes Node::send(const Batch& batch, Deadline deadline, const CallOptions& op
   const Result<Try*> winner = run(first, second, deadline, chosen);
   NodeTry& furthest = first.outcomes.size() >= second.outcomes.size() ? first : second;
   Outcomes outcomes = std::move((winner ? static_cast<NodeTry&>(**winner) : furthest).outcomes);
-  if (!winner) {
-    // An earlier try may have run what this one's server refused.
-    const bool had_other_try = chosen.idempotent && winner.error().may_have_been_sent();
-    for (Result<Reply>& outcome : outcomes) {
-      if (had_other_try && !outcome) outcome = outcome.error().with_sent();
-    }
-    outcomes.resize(batch.size(), winner.error());
+  const bool had_other_try = winner ? may_have_been_repeated(first, second, options)
+                                    : chosen.idempotent && winner.error().may_have_been_sent();
+  for (Result<Reply>& outcome : outcomes) {
+    if (had_other_try && !outcome) outcome = outcome.error().with_sent();
   }
+  if (!winner) outcomes.resize(batch.size(), winner.error());
   for (std::size_t place = 0; place < batch.size(); ++place)
     count(batch.rows()[place], outcomes[place].has_value());
   return outcomes;
+}
+
+// An earlier try may have run what the last one's server refused. A cluster makes its own retries.
+bool Node::may_have_been_repeated(const NodeTry& first, const NodeTry& second,
+                                  const CallOptions& options) const noexcept {
+  return options.idempotent && group.options.retries != 0 && first.starts + second.starts > 1;
 }
 
 Result<Try*> Node::run(NodeTry& first, NodeTry& second, Deadline deadline, const CallOptions& options) {
@@ -145,14 +151,15 @@ Result<ReplicaPointer> Node::choose(const CallOptions& options, Deadline deadlin
   return Error(std::errc::host_unreachable, "call").with_reason("every server that is up has been tried");
 }
 
-Result<Stream> Node::dial(const Replica& server, Deadline deadline) {
-  const Target target = server.target;  // A copy, as discovery may drop the server meanwhile.
+Result<Stream> Node::dial(const Target& server, Deadline deadline) {
+  const Endpoint address = server.address;  // Copies, as discovery may drop the server meanwhile.
+  const std::string host = server.host;
   const Dialer dialer(
-      {.host = target.host,
+      {.host = host,
        .user_timeout = group.options.user_timeout,
        .handshake = [this](Stream& stream, std::string_view) { return log_in(stream, options_); },
        .tls = group.options.tls});
-  return dialer.dial({&target.address, 1}, std::min(deadline, Deadline(group.options.connect_timeout)));
+  return dialer.dial({&address, 1}, std::min(deadline, Deadline(group.options.connect_timeout)));
 }
 
 void Node::look_up_again(const Replica& server) noexcept {

@@ -42,7 +42,7 @@ class Node final : public CallPolicy {
                                               std::span<const Replica* const> tried = {});
   /// A new connection, inside `connect_timeout`. It has done TLS, AUTH and SELECT, or if it needs neither of
   /// those two, a PING. Nothing is left to read on it.
-  [[nodiscard]] Result<Stream> dial(const Replica& server, Deadline deadline);
+  [[nodiscard]] Result<Stream> dial(const Target& server, Deadline deadline);
   /// After a refusal on such a connection: has the server's name looked up again, at a bounded rate.
   void look_up_again(const Replica& server) noexcept;
   [[nodiscard]] DedicatedPool& dedicated() noexcept { return *dedicated_; }
@@ -63,6 +63,8 @@ class Node final : public CallPolicy {
                                  const CallOptions& options);
   [[nodiscard]] Result<Try*> wait_out(Error refusal, NodeTry& first, NodeTry& second, Deadline deadline,
                                       const CallOptions& options);
+  [[nodiscard]] bool may_have_been_repeated(const NodeTry& first, const NodeTry& second,
+                                            const CallOptions& options) const noexcept;
   [[nodiscard]] Result<void> enter() { return is_on_its_scheduler() ? Result<void>() : bind_to_scheduler(); }
   [[nodiscard]] bool wants_key(const CallOptions& options) const noexcept {
     return group.options.balance == Balance::hash && options.key.empty();

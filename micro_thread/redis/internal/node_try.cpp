@@ -24,6 +24,7 @@ std::optional<Error> refusal_of(const Batch& batch, std::span<const Result<Reply
 }  // namespace
 
 void NodeTry::start() {
+  ++starts;
   if (batch != nullptr) {
     outcomes.clear();
     outcomes.reserve(batch->size());

@@ -26,6 +26,7 @@ struct NodeTry final : ChannelTry {
   std::optional<Result<Reply>> answer;
   const Batch* batch = nullptr;
   Outcomes outcomes;
+  unsigned starts = 0;
 };
 
 }  // namespace mt::detail::redis

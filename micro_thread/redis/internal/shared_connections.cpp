@@ -29,14 +29,16 @@ bool SharedConnections::is_due_a_redial() noexcept {
 
 Result<std::unique_ptr<Transport>> SharedConnections::open_transport() {
   TlsConnector opened_with = group.options.tls;
-  Result<Stream> stream = node.dial(*this, {});
+  Result<Stream> stream = node.dial(target, {});
   if (!stream) return stream.error();
   return Transport::adopt_stream(std::move(*stream), *unframed().framing, std::move(opened_with));
 }
 
 Result<void> SharedConnections::use_transport(std::unique_ptr<Transport> transport) {
   SharedConnection connection(*this, std::move(transport));
-  return run(connection);
+  const Result<void> ended = run(connection);
+  // The server has answered the login, so losing the first command does not show that it is down.
+  return connection.was_used() ? Result<void>() : ended;
 }
 
 SharedConnection::SharedConnection(SharedConnections& server, std::unique_ptr<Transport> transport)

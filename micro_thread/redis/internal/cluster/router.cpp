@@ -17,13 +17,14 @@ Router::~Router() {
 }
 
 Result<Route> Router::route_of(const Command& command, const CallOptions& options) noexcept {
-  Route route{slot_of(command), options.idempotent || is_read(command)};
+  Route route{slot_of_first_key(command), options.idempotent || is_read(command)};
   if (route.slot) return route;
   if (!options.key.empty()) {
     route.slot = slot_of(options.key);
   } else if (is_about_all_keys(command.name())) {
     return Error(std::errc::invalid_argument, "call")
-        .with_reason("in a cluster this command covers one node only: name a key of that node in CallOptions");
+        .with_reason(
+            "in a cluster this command covers one node only: name a key of that node in CallOptions");
   }
   return route;
 }

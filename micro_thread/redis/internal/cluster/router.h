@@ -1,7 +1,7 @@
 #pragma once
 
 #include <micro_thread/redis/internal/cluster/map_refresher.h>
-#include <micro_thread/redis/internal/cluster/setback.h>
+#include <micro_thread/redis/internal/setback.h>
 
 namespace mt::detail::redis {
 

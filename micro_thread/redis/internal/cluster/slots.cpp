@@ -61,7 +61,7 @@ Slot slot_of(std::string_view key) noexcept {
   return static_cast<Slot>(xmodem.checksum() % slot_count);
 }
 
-std::optional<Slot> slot_of(const Command& command) noexcept {
+std::optional<Slot> slot_of_first_key(const Command& command) noexcept {
   const std::optional<std::string_view> key = first_key(command);
   return key ? std::optional(slot_of(*key)) : std::nullopt;
 }

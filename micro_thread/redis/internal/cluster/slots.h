@@ -17,8 +17,7 @@ inline constexpr std::size_t most_cluster_nodes = 4096;
 
 /// If the key has a hash tag, as in `{user7}.name`, only that counts.
 [[nodiscard]] Slot slot_of(std::string_view key) noexcept;
-/// Of its first key, if it has one.
-[[nodiscard]] std::optional<Slot> slot_of(const Command& command) noexcept;
+[[nodiscard]] std::optional<Slot> slot_of_first_key(const Command& command) noexcept;
 /// The key that routes commands which must all run on one node: none if they have none, or
 /// `Code::cross_slot`.
 [[nodiscard]] Result<std::optional<std::string_view>> common_key(

@@ -34,7 +34,8 @@ class SplitPipeline {
       if (const std::optional<Error> cause = keep_what_may_go_again()) wait(patience, *cause);
     }
     for (std::size_t place = 0; place < commands_.size(); ++place) {
-      if (!outcomes_[place] && routes_[place].was_sent) outcomes_[place] = outcomes_[place].error().with_sent();
+      if (!outcomes_[place] && routes_[place].was_sent)
+        outcomes_[place] = outcomes_[place].error().with_sent();
     }
     return std::move(outcomes_);
   }
@@ -143,7 +144,8 @@ class SplitPipeline {
       const bool reads = is_read(commands_[place]);
       if (!outcome.failed_with(Code::ask) && (reads ? has_written[slot] : has_run[slot]))
         goes_again[place] = false;
-      if (goes_again[place] || (!outcome && !outcome.error().may_have_been_sent() && !routes_[place].was_sent))
+      if (goes_again[place] ||
+          (!outcome && !outcome.error().may_have_been_sent() && !routes_[place].was_sent))
         continue;
       has_run[slot] = true;
       if (!reads) has_written[slot] = true;

@@ -1,4 +1,4 @@
-#include <micro_thread/redis/internal/cluster/setback.h>
+#include <micro_thread/redis/internal/setback.h>
 
 #include <micro_thread/net/tls_error.h>
 #include <micro_thread/sched/current.h>
