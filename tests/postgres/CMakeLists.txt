@@ -1,1 +1,15 @@
 # The PostgreSQL client, against a real server.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+mt_add_program(postgres_tests ${sources})
+target_link_libraries(postgres_tests PRIVATE test_support server_support MicroThread::postgres MicroThread::sync_frame)
+if(MT_TLS)
+  target_link_libraries(postgres_tests PRIVATE test_certificates)
+  target_compile_definitions(postgres_tests PRIVATE HAVE_TLS)
+endif()
+if(TARGET catalog)
+  add_dependencies(postgres_tests catalog)
+  target_compile_definitions(postgres_tests PRIVATE HAVE_CATALOG)
+endif()
+mt_build_as_tests(postgres_tests)
+gtest_discover_tests(postgres_tests TEST_PREFIX postgres. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                     PROPERTIES TIMEOUT 120)
