@@ -120,6 +120,11 @@ void App::every(Duration period, SharedFunction<void()> function) {
   describe().timers.emplace_back(period, std::move(function));
 }
 
+void App::periodic_job(Duration period, SharedFunction<void()> function) {
+  if (period <= Duration::zero()) throw std::invalid_argument("a job's period must be positive");
+  describe().jobs.emplace_back(period, std::move(function));
+}
+
 std::size_t App::add_state(std::function<std::shared_ptr<void>()> make) {
   describe().start_steps.push_back(std::move(make));
   return blueprint_->start_steps.size() - 1;

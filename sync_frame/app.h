@@ -73,6 +73,9 @@ class App {
   void on_message(ReplyFunction<std::string_view> handler);
   /// Runs in each worker, as `mt::every` does. An exception is logged.
   void every(Duration period, SharedFunction<void()> function);
+  /// Runs once a period for the whole server, in the first worker. Runs never overlap, and keep their rhythm
+  /// across restarts and upgrades, so the first comes within one period. An exception is logged.
+  void periodic_job(Duration period, SharedFunction<void()> function);
 
   /// State that each worker makes as it starts, with `make`, and destroys after its `on_stop` functions.
   template <std::invocable Make>

@@ -3,7 +3,7 @@
 #include <micro_thread/client/tcp.h>
 
 #include "deployment.h"
-#include "protocols/resp.h"
+#include "resp.h"
 #include "server_kinds.h"
 
 namespace servers {

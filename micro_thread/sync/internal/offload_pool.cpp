@@ -51,7 +51,7 @@ Result<void> OffloadPool::start_thread() {
 }
 
 void OffloadPool::serve() noexcept {
-  std::unique_lock lock(state_.mutex);
+  std::unique_lock<std::mutex> lock(state_.mutex);
   const auto surplus = [this] { return state_.threads > options_.max_threads; };
   while (state_.work_arrived.wait_for(lock, idle_thread_life, [&] {
     return state_.queued != 0 || surplus();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/sync/internal/waiter.h>
 #include <micro_thread/sync/offload.h>
 
@@ -25,7 +26,7 @@ class OffloadPool {
  private:
   /// What a forked child starts afresh, as it has none of the threads.
   struct State {
-    std::mutex mutex;
+    ThreadMutex mutex;
     std::condition_variable work_arrived;
     List<OffloadJob, OffloadJob> queue;
     std::size_t queued = 0;

@@ -49,10 +49,14 @@ Result<PooledResource*> ResourcePoolCore::take(Deadline deadline) {
   Caller caller;
   caller.thread = &scheduler.running();
   while (true) {
+    if (scheduler.is_stopping() && !belongs_to_another()) return make_for_clean_up(deadline);
     if (auto bound = bind(scheduler); !bound) return bound.error();
     if (closed_) return failure(Errc::closed);
     if (idle_.empty()) {
-      if (auto served = wait(caller, deadline); !served) return served.error();
+      const Result<void> served = wait(caller, deadline);
+      if (served.failed_with(Errc::cancelled) && scheduler.is_stopping() && !caller.thread->sees_cancel())
+        continue;
+      if (!served) return served.error();
     } else {
       caller.outcome = {.resource = &idle_.back()};
       caller.outcome.resource->unlink();
@@ -70,6 +74,22 @@ Result<PooledResource*> ResourcePoolCore::take(Deadline deadline) {
     if (caller.thread->sees_cancel()) return failure(Errc::cancelled);
     if (std::min<Deadline>(deadline, caller.thread->deadline).passed()) return failure(Errc::timed_out);
   }
+}
+
+// A stop has cancelled the keeper and any maker, so only a shielded caller gets this far.
+Result<PooledResource*> ResourcePoolCore::make_for_clean_up(Deadline deadline) {
+  if (closed_) return failure(Errc::closed);
+  if (stats_.in_use >= options_.max_size) return failure(Errc::full).with_limit(options_.max_size);
+  const DeadlineScope limit(std::min<Deadline>(deadline, options_.make_timeout));
+  std::unique_ptr<std::size_t, void (*)(std::size_t*)> place(&++stats_.in_use,
+                                                             [](std::size_t* count) { --*count; });
+  Result<std::unique_ptr<PooledResource>> made = make_();
+  ++(made ? stats_.made : stats_.failed);
+  if (!made) return made.error();
+  std::ignore = place.release();
+  (*made)->pool = shared_from_this();
+  (*made)->generation = generation_ - 1;  // So that it is destroyed when it comes back.
+  return made->release();
 }
 
 bool ResourcePoolCore::passes_check(PooledResource& resource, Deadline deadline) {
@@ -107,7 +127,8 @@ Result<void> ResourcePoolCore::wait(Caller& caller, Deadline deadline) {
   join_line(caller);
   start_makers();
   Wake wake = Wake::ready;
-  if (caller.linked()) wake = Scheduler::current()->park(deadline.time(), take_step, {&named_pool, this});
+  while (caller.linked() && wake == Wake::ready)
+    wake = Scheduler::current()->park(deadline.time(), take_step, {&named_pool, this});
   if (caller.linked()) answer(caller, {});
   if (caller.outcome.exception) std::rethrow_exception(caller.outcome.exception);
   if (caller.outcome.error) return *caller.outcome.error;

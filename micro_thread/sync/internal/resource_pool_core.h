@@ -49,6 +49,7 @@ class ResourcePoolCore : public std::enable_shared_from_this<ResourcePoolCore> {
   void join_line(Caller& caller) noexcept;
   void answer(Caller& caller, Outcome outcome) noexcept;
   void fail_all(Errc code) noexcept;
+  Result<PooledResource*> make_for_clean_up(Deadline deadline);
   bool passes_check(PooledResource& resource, Deadline deadline);
 
   void start_makers() noexcept;

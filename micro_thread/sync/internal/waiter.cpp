@@ -1,6 +1,7 @@
 #include <micro_thread/sync/internal/waiter.h>
 
 #include <micro_thread/base/detail/check.h>
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/base/internal/exiting.h>
 #include <pthread.h>
 
@@ -14,15 +15,18 @@ struct alignas(64) Stripe {
 constexpr unsigned stripe_bits = 8;
 constinit std::array<Stripe, 1U << stripe_bits> stripes;
 
-/// A thread that held a lock at the fork does not exist in the child.
+/// Also after a fork, as a thread that held a lock does not exist in the child.
 void reset_stripes() noexcept {
-  for (Stripe& stripe : stripes) std::construct_at(&stripe);
+  for (Stripe& stripe : stripes) ThreadMutex::mark(std::construct_at(&stripe)->mutex);
 }
 
 }  // namespace
 
 ObjectLock lock_object(const void* object) noexcept {
-  [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, reset_stripes);
+  [[maybe_unused]] static const int registered = [] {
+    reset_stripes();
+    return ::pthread_atfork(nullptr, nullptr, reset_stripes);
+  }();
   const std::uint64_t hash = reinterpret_cast<std::uintptr_t>(object) * 0x9e3779b97f4a7c15U;
   return ObjectLock(stripes[hash >> (64 - stripe_bits)].mutex);
 }

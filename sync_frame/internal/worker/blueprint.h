@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <sync_frame/internal/http/http_protocol.h>
 #include <sync_frame/internal/worker/worker_table.h>
 #include <sync_frame/shared_function.h>
@@ -44,11 +45,12 @@ struct Blueprint {
   std::vector<std::function<void()>> stop_steps{};
   std::vector<std::function<void()>> reload_steps{};
   std::vector<std::pair<Duration, std::function<void()>>> timers{};
+  std::vector<std::pair<Duration, std::function<void()>>> jobs{};  ///< For the first worker alone.
   std::optional<ReplyFunction<std::string_view>> on_message{};
   std::string_view (*name_of_grpc_code)(int code) = nullptr;
 
   // Set once by the master, before any worker starts. They outlast it.
-  mutable std::mutex started_mutex{};
+  mutable ThreadMutex started_mutex{};
   std::vector<std::pair<std::string, Endpoint>> addresses{};
   std::vector<RouteName> routes{};
   std::optional<WorkerTable> table{};

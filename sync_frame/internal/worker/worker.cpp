@@ -4,6 +4,7 @@
 #include <micro_thread/sched/current.h>
 #include <micro_thread/sched/timer.h>
 #include <micro_thread/sync/request_context.h>
+#include <sync_frame/internal/worker/periodic_job.h>
 
 #include <ranges>
 
@@ -101,6 +102,12 @@ void Worker::open() {
     };
     users_.spawn(tick).value();
   }
+  if (index != 0 || resources.blueprint.jobs.empty()) return;
+  const auto run_jobs = [this] {
+    const auto run_one = [this](const PeriodicJob& job) { guarded("a periodic job", job.second); };
+    run_periodic_jobs(resources.blueprint.jobs, run_one, stopping, resources.hand_over.entrance());
+  };
+  jobs_.spawn(run_jobs, {.name = "periodic jobs"}).value();
 }
 
 void Worker::configure(std::string_view packed) {
@@ -139,6 +146,7 @@ void Worker::stop(Ending ending) {
     log::warning("timeouts.drain is over: cutting off {} requests and {} connections",
                  row_.counts.in_flight.get(), acceptor_->connections());
   }
+  std::ignore = jobs_.wait(drained);
   // The requests that other workers are finishing may still call this one.
   const auto is_draining = [](const WorkerRow& other) { return other.draining.load(); };
   do {
@@ -153,6 +161,7 @@ void Worker::stop(Ending ending) {
 void Worker::clean_up() {
   if (acceptor_) acceptor_->close_all();
   users_.cancel_and_join();
+  jobs_.cancel_and_join();
   dispatcher_.stop();
   if (!context_->has_stopped()) context_->stop();
   mail_.cancel_and_join();

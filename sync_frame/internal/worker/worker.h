@@ -55,6 +55,7 @@ class Worker {
   std::size_t reloads_due_ = 0;
   bool is_cut_off_ = false;
   TaskSet users_;  // What runs the user's functions outside requests.
+  TaskSet jobs_;
   TaskSet mail_;
   TaskSet own_;
 };

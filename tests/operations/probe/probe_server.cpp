@@ -107,6 +107,13 @@ int main(int argc, char** argv) {
     mt::log::info("the greeting is now {}", greeting.get());
     if (exists("stall-at-reload")) obey("stall");
   });
+  if (exists("run-a-job")) {
+    app.periodic_job(50ms, [] {
+      mt::log::info("the job begins");
+      while (exists("hold-the-job")) mt::sleep(2ms).value();
+      mt::log::info("the job ends");
+    });
+  }
   app.on_stop([] { mt::log::info("on_stop ran"); });
   return app.run();
 }
