@@ -4,7 +4,8 @@
 // (pkg-config `mt-hook`) into the program itself. Nothing changes until one of these switches them on.
 //
 // A hooked call gives libc's own result and `errno`. It also fails with ETIMEDOUT at the micro-thread's
-// deadline, and with ECANCELED once that is cancelled.
+// deadline, and with ECANCELED once that is cancelled. Waits on a mutex, a condition variable, a semaphore or
+// a thread ignore both.
 
 #include <micro_thread/base/result.h>
 

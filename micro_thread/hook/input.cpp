@@ -24,6 +24,7 @@ bool receive_may_park(int flags) noexcept {
 /// As in the kernel, the timeout is only looked at after each message.
 int receive_many(int fd, std::span<mmsghdr> messages, int flags, timespec* timeout) {
   const Deadline limit = timeout != nullptr ? to_duration(*timeout) : Duration::max();
+  const OpenFile file(fd);
   int count = 0;
   for (mmsghdr& message : messages) {
     const bool has_enough = count != 0 && (flags & MSG_WAITFORONE) != 0;
@@ -34,7 +35,7 @@ int receive_many(int fd, std::span<mmsghdr> messages, int flags, timespec* timeo
     message.msg_len = static_cast<unsigned>(size);
     ++count;
     if (timeout != nullptr) *timeout = to_timespec(limit.remaining());
-    if (limit.passed()) break;
+    if (limit.passed() || file.is_lost()) break;
   }
   return count;
 }

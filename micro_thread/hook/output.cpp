@@ -36,7 +36,7 @@ int send_many(int fd, std::span<mmsghdr> messages, int flags) {
 }
 
 /// `sendfile` cannot be told not to block, so the bytes pass through memory.
-ssize_t copy_file(int to, int from, off64_t start, std::size_t size) {
+ssize_t copy_file(int to, int from, const OpenFile& source, off64_t start, std::size_t size) {
   Buffer block;
   block.resize(std::min<std::size_t>(size, std::size_t{64} * 1024));
   ssize_t done = 0;
@@ -46,7 +46,7 @@ ssize_t copy_file(int to, int from, off64_t start, std::size_t size) {
     if (sent <= 0) return done != 0 ? done : sent;
     done += sent;
     size -= static_cast<std::size_t>(sent);
-    if (sent < got) break;
+    if (sent < got || source.is_lost()) break;
   }
   return done;
 }
@@ -102,9 +102,10 @@ ssize_t sendfile64(int to, int from, off64_t* offset, std::size_t size) noexcept
     const off64_t start = offset != nullptr ? *offset : ::lseek64(from, 0, SEEK_CUR);
     if (start < 0 || kind_of(to) == Kind::file || !is_blocking(to))
       return libc().sendfile64(to, from, offset, size);
-    const ssize_t done = copy_file(to, from, start, size);
+    const OpenFile source(from);
+    const ssize_t done = copy_file(to, from, source, start, size);
     if (done > 0 && offset != nullptr) *offset += done;
-    if (done > 0 && offset == nullptr) ::lseek64(from, start + done, SEEK_SET);
+    if (done > 0 && offset == nullptr && !source.is_lost()) ::lseek64(from, start + done, SEEK_SET);
     return done;
   });
 }

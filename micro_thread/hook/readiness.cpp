@@ -4,6 +4,7 @@
 #include <micro_thread/hook/internal/waiting.h>
 #include <sys/time.h>
 
+#include <boost/container/small_vector.hpp>
 #include <climits>
 #include <fstream>
 #include <string>
@@ -30,23 +31,45 @@ bool allows_waiting(const timespec* timeout) noexcept {
   return timeout == nullptr || (is_valid(*timeout) && (timeout->tv_sec != 0 || timeout->tv_nsec != 0));
 }
 
-template <class Ask>
-int await_answer(const char* call, std::span<const pollfd> wanted, Deadline limit, const sigset_t* mask,
-                 Ask ask) {
+/// `poll`'s answer once some of its descriptors have been closed, whatever their numbers mean now.
+int report_closed(std::span<pollfd> entries, std::span<const OpenFile> files) noexcept {
+  int count = 0;
+  for (std::size_t place = 0; place < entries.size(); ++place) {
+    pollfd& entry = entries[place];
+    entry.revents = files[place].is_lost() ? short{POLLNVAL} : events_now(entry.fd, entry.events);
+    count += entry.revents != 0 ? 1 : 0;
+  }
+  return count;
+}
+
+/// `wanted` is `poll`'s own argument if it is not const. The other calls fail if a descriptor is closed.
+template <class Entry, class Ask>
+int await_answer(const char* call, std::span<Entry> wanted, Deadline limit, const sigset_t* mask,
+                 Ask ask) try {
   return keeping_errno([&] {
+    boost::container::small_vector<OpenFile, 4> files;
     for (Waiting waiting(call);;) {
       const int count = ask();
       if (count != 0 || limit.passed()) return count;
+      while (files.size() < wanted.size()) files.emplace_back(wanted[files.size()].fd);
       const int stopped =
           waiting.park(wanted, mask != nullptr ? std::min<Deadline>(limit, signal_period) : limit);
-      if (stopped != 0 && stopped != EBADF) return fail_with(stopped);  // libc tells of a closed one.
+      if (stopped != 0 && stopped != EBADF) return fail_with(stopped);
+      if (std::ranges::none_of(files, &OpenFile::is_lost)) continue;
+      if constexpr (std::is_const_v<Entry>) {
+        return fail_with(EBADF);
+      } else {
+        return report_closed(wanted, {files.data(), files.size()});
+      }
     }
   });
+} catch (const std::bad_alloc&) {
+  return fail_with(ENOMEM);
 }
 
 /// For the calls that take nothing from their descriptors: endless input must not outlast a deadline.
-template <class Ask>
-int await_readiness(const char* call, std::span<const pollfd> wanted, Deadline limit, const sigset_t* mask,
+template <class Entry, class Ask>
+int await_readiness(const char* call, std::span<Entry> wanted, Deadline limit, const sigset_t* mask,
                     Ask ask) {
   const int stopped = interruption();
   const int count = await_answer(call, wanted, limit, mask, ask);
@@ -57,7 +80,7 @@ template <class Ask>
 int await_epoll(int epoll, Deadline limit, const sigset_t* mask, Ask ask) {
   if (DescriptorWait(epoll, POLLIN, "epoll_wait").is_cut_short()) return -1;
   const pollfd wanted{epoll, POLLIN, 0};
-  return await_answer("epoll_wait", {&wanted, 1}, limit, mask, ask);
+  return await_answer("epoll_wait", std::span(&wanted, 1), limit, mask, ask);
 }
 
 /// The kernel looks no further than its own table, and callers that pass their limit as the count rely on it.
@@ -111,7 +134,7 @@ class Selection {
 int parking_select(int count, fd_set* readable, fd_set* writable, fd_set* urgent, Deadline limit,
                    const sigset_t* mask) try {
   const Selection selection(count, readable, writable, urgent);
-  const int ready = await_readiness("select", selection.wanted, limit, mask, [&] {
+  const int ready = await_readiness("select", std::span(selection.wanted), limit, mask, [&] {
     selection.restore();
     return libc().pselect(count, readable, writable, urgent, &at_once, mask);
   });
@@ -127,13 +150,13 @@ extern "C" {
 
 int poll(pollfd* entries, nfds_t count, int timeout) {
   if (!is_on() || timeout == 0) return libc().poll(entries, count, timeout);
-  return await_readiness("poll", {entries, count}, limit_of(timeout), nullptr,
+  return await_readiness("poll", std::span(entries, count), limit_of(timeout), nullptr,
                          [&] { return libc().poll(entries, count, 0); });
 }
 
 int ppoll(pollfd* entries, nfds_t count, const timespec* timeout, const sigset_t* mask) {
   if (!is_on() || !allows_waiting(timeout)) return libc().ppoll(entries, count, timeout, mask);
-  return await_readiness("poll", {entries, count}, limit_of(timeout), mask,
+  return await_readiness("poll", std::span(entries, count), limit_of(timeout), mask,
                          [&] { return libc().ppoll(entries, count, &at_once, mask); });
 }
 

@@ -1,6 +1,7 @@
 #include <micro_thread/service/services.h>
 
 #include <micro_thread/base/detail/check.h>
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/base/internal/census.h>
 #include <micro_thread/service/internal/worker_pool.h>
 
@@ -116,7 +117,7 @@ class detail::ServiceRuntime {
   ServicesOptions options_;
   std::shared_ptr<WorkerPool> shared_;
   std::shared_ptr<WorkerPool> main_;
-  mutable std::mutex mutex_;
+  mutable detail::ThreadMutex mutex_;
   Pools dedicated_;
   std::atomic<bool> stopping_{false};
   Latch stopped_;

@@ -1,5 +1,6 @@
 #include <curl/curl.h>
 
+#include "hook/programs/slow_resolver.h"
 #include "overlap.h"
 
 namespace servers {
@@ -83,6 +84,33 @@ TEST_P(Libcurl, FiftyDownloadsOverlapAndADeadlineCutsOneShort) {
     };
     EXPECT_EQ(most_at_once(50, get), 50);
     EXPECT_NE(cut_short([&] { return download(server, GetParam(), "stuck/file"); }).first, CURLE_OK);
+  });
+}
+
+// libcurl joins its resolver's thread. The lookup ends only once the neighbour has run, long after the
+// timeout.
+TEST(LibcurlLookup, NeighboursRunWhileItGivesUpOnASlowOne) {
+  mt::run([] {
+    const mt::HookScope hooks;
+    const ReservedPort closed;
+    holds_lookups = true;
+    bool neighbour_has_run = false;
+    const auto neighbour = [&] {
+      EXPECT_TRUE(eventually([] { return held_lookups != 0; }));
+      mt::sleep(500ms).value();
+      neighbour_has_run = true;
+      holds_lookups = false;
+    };
+    mt::exec_all_task(neighbour, [&] {
+      const std::unique_ptr<CURL, void (*)(CURL*)> easy(curl_easy_init(), curl_easy_cleanup);
+      curl_easy_setopt(easy.get(), CURLOPT_URL,
+                       fmt::format("http://held.test:{}/", closed.address().port()).c_str());
+      curl_easy_setopt(easy.get(), CURLOPT_PROXY, "");
+      curl_easy_setopt(easy.get(), CURLOPT_NOSIGNAL, 1L);
+      curl_easy_setopt(easy.get(), CURLOPT_TIMEOUT_MS, 200L);
+      EXPECT_NE(curl_easy_perform(easy.get()), CURLE_OK);
+      EXPECT_TRUE(neighbour_has_run);
+    });
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <pthread.h>
 
 #include <mutex>
@@ -18,7 +19,7 @@ class PerProcess {
 
  private:
   struct State {
-    std::mutex mutex;
+    ThreadMutex mutex;
     T value;
   };
 
@@ -36,7 +37,7 @@ class PerProcess {
     return *one;
   }
 
-  std::lock_guard<std::mutex> lock_;
+  std::lock_guard<ThreadMutex> lock_;
 };
 
 }  // namespace mt::detail

@@ -18,8 +18,24 @@ void forget(unsigned first, unsigned last) noexcept {
   }
 }
 
+/// For each number that the kernel gives by default: odd from the first wait on it until it is closed. Pages
+/// that are never touched take no memory.
+constinit std::array<std::atomic<std::uint32_t>, std::size_t{1} << 20U> close_counts{};
+constinit std::atomic<unsigned> numbers_waited_on{0};
+constinit std::atomic<pid_t> own_process{0};
+
+void count_closes(unsigned first, unsigned last) noexcept {
+  for (unsigned fd = first; fd <= last && fd < numbers_waited_on.load(std::memory_order_relaxed); ++fd) {
+    if (close_counts[fd] % 2 == 0) continue;
+    // A child of vfork sees this memory, but closes only its own copy of the descriptor.
+    if (::getpid() != own_process) return;
+    ++close_counts[fd];
+  }
+}
+
 void closing(unsigned first, unsigned last) noexcept {
   forget(first, last);
+  count_closes(first, last);
   if (gate_is_open) evict_waiters(first, last);
 }
 
@@ -45,6 +61,24 @@ int number_of(std::FILE* stream) noexcept {
 }
 
 }  // namespace
+
+void prepare_open_files() noexcept {
+  [[maybe_unused]] static const int registered = [] {
+    own_process = ::getpid();
+    return ::pthread_atfork(nullptr, nullptr, [] { own_process = ::getpid(); });
+  }();
+}
+
+OpenFile::OpenFile(int fd) noexcept {
+  const auto number = static_cast<unsigned>(fd);
+  if (number >= close_counts.size()) return;
+  for (unsigned known = numbers_waited_on;
+       known <= number && !numbers_waited_on.compare_exchange_weak(known, number + 1);)
+    continue;
+  count_ = &close_counts[number];
+  seen_ = *count_;
+  if (seen_ % 2 == 0) seen_ = close_counts[number].fetch_or(1) | 1U;
+}
 
 Kind kind_of(int fd) noexcept {
   struct stat status{};

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 #pragma GCC visibility push(hidden)
 
@@ -18,6 +19,20 @@ inline constinit std::array<std::atomic<bool>, 65536> known_files{};
   const auto index = static_cast<std::size_t>(fd);
   return index < known_files.size() && known_files[index].load(std::memory_order_relaxed);
 }
+
+/// Tells whether a descriptor's number still means the same file, whichever thread may have closed it.
+class OpenFile {
+ public:
+  explicit OpenFile(int fd) noexcept;
+  [[nodiscard]] bool is_lost() const noexcept { return count_ != nullptr && *count_ != seen_; }
+
+ private:
+  const std::atomic<std::uint32_t>* count_ = nullptr;
+  std::uint32_t seen_ = 0;
+};
+
+/// Before the first OpenFile.
+void prepare_open_files() noexcept;
 
 enum class Kind {
   file,  ///< Or whatever else never blocks, such as /dev/null, or a number that is not open.

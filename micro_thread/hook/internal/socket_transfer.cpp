@@ -44,7 +44,9 @@ ssize_t receive_rest(DescriptorWait& wait, msghdr& message, std::size_t control_
     rest.msg_name = nullptr;
     rest.msg_controllen = control_room;
     if ((flags & MSG_PEEK) != 0) {  // Each attempt starts over, and the socket is readable all along.
-      const bool is_last = events_now(wait.fd, POLLRDHUP) != 0 || !wait.for_a_moment();
+      const bool has_ended = events_now(wait.fd, POLLRDHUP) != 0;
+      const bool is_last = has_ended || !wait.for_a_moment();
+      if (is_last && !has_ended && errno == EBADF) break;
       done = std::max(done, libc().recvmsg(wait.fd, &rest, flags | MSG_DONTWAIT));
       if (is_last) break;
       continue;

@@ -90,7 +90,9 @@ bool DescriptorWait::wait(bool has_event) {
   if (may_block()) {
     if (!limit_) limit_ = timeout_of(fd, events_ == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO);
     const pollfd wanted{fd, events_, 0};
+    const OpenFile file(fd);
     if (!limit_->passed()) error = has_event ? waiting_.park({&wanted, 1}, *limit_) : waiting_.pause(*limit_);
+    if (file.is_lost()) error = EBADF;
   }
   errno = error;
   return error == 0;

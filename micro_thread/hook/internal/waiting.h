@@ -5,6 +5,7 @@
 
 #include <micro_thread/base/deadline.h>
 #include <micro_thread/base/error.h>
+#include <micro_thread/hook/internal/files.h>
 #include <micro_thread/hook/internal/gate.h>
 
 #include <cerrno>
@@ -50,7 +51,7 @@ class Waiting {
   explicit Waiting(const char* call) noexcept : call_(call) {}
 
   /// Parks until one of `wanted` may be ready, or until `limit`, and returns 0; or returns an `interruption`,
-  /// or EBADF if the first of them was closed.
+  /// or EBADF if the first of them was evicted.
   [[nodiscard]] int park(std::span<const pollfd> wanted, Deadline limit);
   /// For what no event announces.
   [[nodiscard]] int pause(Deadline limit) const;
@@ -71,7 +72,7 @@ class DescriptorWait {
   /// Whether the descriptor is in blocking mode.
   [[nodiscard]] bool may_block() noexcept;
   /// True if another attempt is due. Else `errno` is EAGAIN, as libc would have it, or as from
-  /// `Waiting::park`.
+  /// `Waiting::park`; it is EBADF if the descriptor was closed meanwhile.
   [[nodiscard]] bool until_ready() { return wait(true); }
   /// The same after a moment, for what no event announces.
   [[nodiscard]] bool for_a_moment() { return wait(false); }

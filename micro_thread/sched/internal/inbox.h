@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/sched/internal/poller.h>
 
 #include <micro_thread/base/detail/list.h>
@@ -45,7 +46,7 @@ class Inbox final : Watcher {
   void on_events(std::uint32_t /*events*/) noexcept override {}
   void on_evicted() noexcept override {}
 
-  alignas(64) std::mutex mutex_;
+  alignas(64) ThreadMutex mutex_;
   List<Letter, Letter> letters_;
   std::atomic<bool> has_letters_{false};  // A hint outside the lock; exact inside it.
   std::atomic<bool> sleeping_{false};     // Set inside the lock. A stale true costs one needless ring.

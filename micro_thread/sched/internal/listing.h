@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/sched/internal/inbox.h>
 #include <sys/types.h>
 
@@ -68,7 +69,7 @@ class Listing final : public std::enable_shared_from_this<Listing>, Letter {
   [[nodiscard]] std::vector<std::weak_ptr<Visit>> take_visits() noexcept;
   void turn_away() noexcept;
 
-  mutable std::mutex mutex_;
+  mutable ThreadMutex mutex_;
   Scheduler* scheduler_;
   DebugEntry entry_;
   clockid_t cpu_clock_{};

@@ -1,4 +1,4 @@
-// What the loop does only while something watches it: a clock, a trace, a NoPark or a test. The
+// What the loop does only while something watches it: a clock, a trace, a NoPark, the hooks or a test. The
 // rest of the time, all of them together cost one branch at each point. A sample of the run list's delay has
 // a branch of its own, as behind a long list one is always under way.
 
@@ -71,6 +71,7 @@ void Scheduler::on_stop() noexcept {
       note_branch(*clock, [&](BranchLog& log) { log.on_park(self, clock->last_reading()); });
   }
   if (trace_ != nullptr) end_slice(ending_of(self));
+  if (switch_observer_ != nullptr) switch_observer_->on_stop(self);
 }
 
 void Scheduler::on_end() noexcept {
@@ -83,6 +84,7 @@ void Scheduler::before_run() noexcept {
   if (shuffler_) move_any_to_front();
   MicroThread& next = *first_;
   for (RunClock* clock = next.clock.get(); clock != nullptr; clock = clock->outer.get()) clock->on_run();
+  if (switch_observer_ != nullptr) switch_observer_->before_run(next);
   if (trace_ != nullptr) {
     const bool follows_on = slice_.end != TimePoint();  // That saves a reading of the clock.
     slice_ = {follows_on ? slice_.end : real_time(), {}, std::exchange(next.waker, {})};

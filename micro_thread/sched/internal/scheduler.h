@@ -27,6 +27,13 @@ class RoundHook : public Link<RoundHook> {
   ~RoundHook() = default;
 };
 
+/// Hears of each switch: first on the stack of the micro-thread that stops, and then just before the next
+/// runs. Neither function may park.
+struct SwitchObserver {
+  void (*on_stop)(const MicroThread& thread) noexcept;
+  void (*before_run)(const MicroThread& thread) noexcept;
+};
+
 /// The base of what an upper layer keeps for each scheduler. It is made from a `Scheduler&`.
 class Attachment {
  public:
@@ -164,6 +171,12 @@ class Scheduler {
   [[nodiscard]] const Buckets& run_delays() const noexcept { return run_delays_; }
   [[nodiscard]] RunClock::Pointer new_clock(const void* owner) { return new RunClock(observers_, owner); }
 
+  /// There is one at most. Null ends that.
+  void observe_switches(const SwitchObserver* observer) noexcept {
+    observers_ += (observer != nullptr ? 1U : 0U) - (switch_observer_ != nullptr ? 1U : 0U);
+    switch_observer_ = observer;
+  }
+
   /// Its ring in the trace that is under way, if any.
   [[nodiscard]] TraceRing* trace() noexcept {
     if (trace_epoch_ != trace_epoch.load(std::memory_order_relaxed)) [[unlikely]]
@@ -300,6 +313,7 @@ class Scheduler {
   MicroThread* newest_ = &root_;
   std::shared_ptr<Listing> listing_ = std::make_shared<Listing>(*this, running_, newest_);
   std::shared_ptr<TraceRing> trace_;
+  const SwitchObserver* switch_observer_ = nullptr;
   struct {
     TimePoint begin;
     TimePoint end;  // Zero until then, and again once the loop has done work of its own.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <micro_thread/base/deadline.h>
+#include <micro_thread/base/detail/thread_mutex.h>
 
 #include <array>
 #include <memory>
@@ -50,7 +51,7 @@ class TraceRing {
   const std::shared_ptr<Listing> scheduler;
 
  private:
-  std::mutex mutex_;
+  ThreadMutex mutex_;
   std::vector<TraceEvent> events_;
   std::size_t capacity_;
   std::size_t oldest_ = 0;

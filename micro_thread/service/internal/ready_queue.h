@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/service/services.h>
 #include <micro_thread/sync/internal/waiter.h>
 
@@ -64,7 +65,7 @@ class ReadyQueue {
   bool frugal_;
   Duration frugal_delay_;
 
-  std::mutex mutex_;
+  ThreadMutex mutex_;
   List<Runnable, Runnable> line_;
   std::size_t length_ = 0;
   std::vector<Worker> workers_;

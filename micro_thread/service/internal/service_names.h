@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/service/internal/service_core.h>
 
 #include <string_view>
@@ -30,7 +31,7 @@ class ServiceNames {
   }
 
  private:
-  mutable std::mutex mutex_;
+  mutable ThreadMutex mutex_;
   std::unordered_map<std::string_view, std::shared_ptr<ServiceCore>> by_name_;  // Keys lie in the values.
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/service/internal/scheduler_thread.h>
 #include <micro_thread/service/internal/service_names.h>
 
@@ -43,7 +44,7 @@ class WorkerPool : public std::enable_shared_from_this<WorkerPool> {
   ReadyQueue queue_;
   std::deque<Scope> turns_;  // Each worker's micro-threads.
 
-  std::mutex mutex_;
+  ThreadMutex mutex_;
   List<ServiceCore, WorkerPool> services_;
   bool refusing_ = false;
 

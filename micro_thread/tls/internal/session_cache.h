@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/tls/internal/openssl.h>
 
 #include <chrono>
@@ -34,7 +35,7 @@ class SessionCache {
   /// Finds or makes it, as the newest. The caller holds the mutex.
   Entry& touch(const std::string& server);
 
-  std::mutex mutex_;
+  ThreadMutex mutex_;
   std::list<Entry> by_age_;  // The newest is last.
   std::unordered_map<std::string_view, std::list<Entry>::iterator> by_server_;
 };

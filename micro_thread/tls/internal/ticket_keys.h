@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/tls/internal/openssl.h>
 
 #include <chrono>
@@ -50,7 +51,7 @@ class TicketKeys {
   void step();
   [[nodiscard]] static int start(const Key& key, const Work& work, bool seals) noexcept;
 
-  std::mutex mutex_;
+  ThreadMutex mutex_;
   Clock::time_point period_end_;
   Digest seed_{};  // Of the next key.
   Key current_{};
