@@ -75,6 +75,8 @@ GROWTHS = {
     "https": Growth(32, 200, peers=http_served.PEERS),
     "https_handshake": Growth(8, 10, widens=False, peers=http_served.PEERS),
     "http_call": Growth(48, 200),
+    "redis_call": Growth(256, 200),
+    "postgres_call": Growth(4, 2000),
     "http2": Growth(256, 50, warms_up=False, peers=("floor", "h2o")),
     "grpc_server": Growth(256, 50, warms_up=False, peers=("floor",)),
     "grpc_call": Growth(256, 50, peers=("floor",)),

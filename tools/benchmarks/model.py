@@ -1,6 +1,7 @@
 """What an entry of the scenario table consists of."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -82,6 +83,8 @@ class Scenario:
     targets: tuple[Target, ...]
     backend: tuple[str, ...] = ()
     """A program and its arguments. It starts afresh for each run, on another core, and prints the PORT."""
+    server: Callable[[Run], AbstractContextManager[int]] | None = None
+    """In place of `backend`: runs a real server for as long as the block, and gives its PORT."""
     cores: int = 1
     """How many cores a contender is pinned to, and how many threads Go gets."""
     measure: Callable[[Run], float] | None = None

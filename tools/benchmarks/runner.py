@@ -62,8 +62,13 @@ def self_timed(run: Run, scenario: Scenario) -> Iterator[Program]:
         program = Program(("bench_go", scenario.name))
     else:
         program = Program((f"bench_{scenario.name}", run.contender))
-    with backend_port(run, scenario.backend) as port:
-        yield replace(program, command=(*program.command, str(run.width), str(run.iterations), *port))
+    command = (*program.command, str(run.width), str(run.iterations))
+    if scenario.server is not None:
+        with scenario.server(run) as number:
+            yield replace(program, command=(*command, str(number)))
+    else:
+        with backend_port(run, scenario.backend) as port:
+            yield replace(program, command=(*command, *port))
 
 
 @contextmanager

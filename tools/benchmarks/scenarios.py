@@ -2,13 +2,18 @@
 function that measures a server, as in served.py.
 """
 
+import databases
 import http2_served
 import http_served
-import redis_backend
 import rpc_programs
 import served
 from model import GO, GO_TUNED, OURS, Scenario, Target
 
+HOOKS = Scenario(
+    "hooks", "clients' CPU a Redis command", "µs", width=256, iterations=400, server=databases.redis,
+    contenders=(OURS, "threads"),
+    targets=(Target(1, "threads", ahead=True),),
+)
 TCP_CALL = Scenario(
     "tcp_call", "caller's CPU a call", "µs", width=256, iterations=200,
     backend=("bench_echo_backend", "tcp"),
@@ -212,10 +217,23 @@ SCENARIOS = (
         contenders=(OURS,),
         targets=(Target(8),),
     ),
+    HOOKS,
     Scenario(
-        "hooks", "clients' CPU a Redis command", "µs", width=256, iterations=400, measure=redis_backend.hooks,
-        contenders=(OURS, "threads"),
-        targets=(Target(1, "threads", ahead=True),),
+        "redis_call", "caller's CPU a GET", "µs", width=256, iterations=2000, server=databases.redis,
+        baseline=HOOKS, contenders=(OURS, HOOKS.name),
+        targets=(Target(8, HOOKS.name, ahead=True),),
+    ),
+    Scenario(
+        "postgres_call", "caller's CPU a query", "µs", width=16, iterations=5000, server=databases.postgres,
+        measure=databases.postgres_call, contenders=(OURS, databases.PGBENCH),
+        targets=(Target(1.15, databases.PGBENCH),),
+    ),
+    Scenario(
+        "hooks_lock", "CPU a lock and an unlock of a free mutex", "ns", width=1, iterations=10_000_000,
+        contenders=(OURS, "switched_off", "other_thread", "libc"),
+        targets=tuple(
+            Target(20, "libc", above=True, subject=name) for name in ("switched_off", "other_thread")
+        ),
     ),
     Scenario(
         "hooks_through", "CPU a call that passes straight through", "ns", width=1, iterations=3_000_000,
