@@ -58,7 +58,10 @@
 #include <micro_thread/sync/local.h>
 #include <micro_thread/sync/mutex.h>
 #include <micro_thread/sync/offload.h>
+#include <micro_thread/sync/rate_limiter.h>
 #include <micro_thread/sync/request_context.h>
+#include <micro_thread/sync/resource_pool.h>
 #include <micro_thread/sync/semaphore.h>
+#include <micro_thread/sync/single_flight.h>
 #include <micro_thread/sync/task_group.h>
 #include <micro_thread/sync/task_set.h>

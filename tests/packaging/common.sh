@@ -57,12 +57,13 @@ use_pkg_config_of() {
   export PKG_CONFIG_PATH
 }
 
-# check_programs shared|static: runs ./modern, ./classic, ./from_c and ./with_kit, and checks how they are linked.
+# check_programs shared|static: runs the programs that every installation can build, and checks how they are linked.
 check_programs() {
   local program linked
   [[ $(./modern) == 'hello from a micro-thread' ]] || fail "the C++20 program gave the wrong output"
   [[ $(./classic) == *'three -> THREE'* ]] || fail "the classic program gave the wrong output"
   [[ $(./from_c) == 'hello from C' ]] || fail "the C program gave the wrong output"
+  [[ $(./stand_alone) == 'hello from syncincl.h' ]] || fail "the stand-alone program gave the wrong output"
   ./with_kit || fail "the test with the kit failed"
   for program in modern classic from_c; do
     linked=static
@@ -91,6 +92,15 @@ check_server() {
   [[ $(./server) == 'hello from a server' ]] || fail "the server gave the wrong output"
   if [[ $(ldd server) == *libmt-sync-frame.so* ]]; then linked=shared; fi
   [[ $linked == "$1" ]] || fail "the server uses a $linked libmt-sync-frame, not a $1 one"
+}
+
+# has_databases INSTALLATION
+has_databases() { [[ -n $(installed "$1" 'libmt-redis.*') && -n $(installed "$1" 'libmt-postgres.*') ]]; }
+
+# check_databases: runs ./databases, and checks that ./modern gets neither client's library.
+check_databases() {
+  [[ $(./databases) == 'neither server is there' ]] || fail "the database program gave the wrong output"
+  [[ $(ldd modern) != *libpq* && $(ldd modern) != *hiredis* ]] || fail "libmt brings in a database's library"
 }
 
 # has_grpc INSTALLATION

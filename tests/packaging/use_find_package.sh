@@ -11,4 +11,5 @@ grep -qF "MicroThread_DIR:PATH=$prefix/" CMakeCache.txt || fail "another install
 check_programs "$1"
 if has_server_frame "$1"; then check_server "$1"; fi
 if has_tls "$1"; then check_tls; fi
+if has_databases "$1"; then check_databases; fi
 if has_grpc "$1"; then check_grpc; fi

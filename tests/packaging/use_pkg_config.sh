@@ -25,6 +25,7 @@ build_program() {
 
 build_program modern mt
 "$CXX" -std=c++98 "${cflags[@]}" "$SOURCE_DIR/examples/classic/tasks.cpp" "${libs[@]}" -o classic
+"$CXX" -std=c++98 "${cflags[@]}" "$SOURCE_DIR/tests/packaging/consumer/stand_alone.cpp" "${libs[@]}" -o stand_alone
 # shellcheck disable=SC2162
 read -a flags <<<"$(pkg-config --cflags --libs mt-hook)"
 cc -O2 -D_FORTIFY_SOURCE=2 "$SOURCE_DIR/tests/packaging/consumer/from_c.c" "${flags[@]}" -o from_c
@@ -52,6 +53,11 @@ fi
 if has_tls "$1"; then
   build_program secure mt-tls
   check_tls
+fi
+
+if has_databases "$1"; then
+  build_program databases mt-redis mt-postgres
+  check_databases
 fi
 
 if has_grpc "$1"; then
