@@ -6,11 +6,10 @@
 //   aggregator --config examples/aggregator.toml &
 //   curl localhost:8080/lookup/hello
 
+#include <micro_thread/redis/client.h>
 #include <sync_frame/sync_frame.h>
 
 #include <nlohmann/json.hpp>
-
-#include "protocols/resp.h"
 
 using namespace std::chrono_literals;
 using Json = nlohmann::ordered_json;
@@ -19,13 +18,10 @@ namespace {
 
 // Each of these parks only its own micro-thread.
 
-mt::Result<Json> ask_redis(const mt::Endpoint& redis, std::string_view key) {
-  const auto reply =
-      mt::tcp_sendrcv(redis, resp::command({"GET", key}), resp::framing(), {}, {.idempotent = true});
-  if (!reply) return reply.error();
-  if (*reply == "$-1\r\n") return Json();  // No such key.
-  if (const auto value = resp::bulk_string(*reply)) return Json(*value);
-  return mt::Error(std::errc::bad_message, "GET").with_reason("Redis gave no string");
+mt::Result<Json> ask_redis(const mt::redis::Client& redis, std::string_view key) {
+  const auto value = redis.call<std::optional<std::string>>("GET", key);
+  if (!value) return value.error();
+  return *value ? Json(**value) : Json();
 }
 
 mt::Result<Json> ask_tcp(const mt::Endpoint& backend, std::string_view key) {
@@ -60,11 +56,17 @@ int main(int argc, char** argv) {
   const auto udp = app.setting<mt::Endpoint>("udp_backend", address("127.0.0.1:9000"), "It takes datagrams");
   const auto budget = app.setting<mt::Duration>("budget", 100ms, "How long a request waits for the three");
 
+  const auto options = [=] {
+    return mt::redis::ClientOptions{.backend = {.addresses = {redis.get().to_string()}}};
+  };
+  const auto cache = app.per_worker([=] { return mt::redis::Client(options()); });
+  app.on_reload([=] { cache->configure(options()).value(); });
+
   const auto lookup = [=](const mt::HttpRequest& request) -> mt::HttpResponse {
     const std::string& key = request.param("key");
     const mt::DeadlineScope deadline(budget.get());  // Binds every wait below.
     mt::TaskGroup<Json> calls;
-    calls.spawn([&] { return ask_redis(redis.get(), key); });
+    calls.spawn([&] { return ask_redis(*cache, key); });
     calls.spawn([&] { return ask_tcp(tcp.get(), key); });
     calls.spawn([&] { return ask_udp(udp.get(), key); });
     calls.wait_all();

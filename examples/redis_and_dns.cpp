@@ -1,13 +1,13 @@
-// Fans out 1,000 calls to Redis over pooled TCP, then 1,000 to dnsmasq over UDP, and checks each reply
-// against its request. It stores nothing in either.
+// Fans out 1,000 calls to Redis over one pipelined connection, then 1,000 to dnsmasq over pooled UDP,
+// and checks each reply against its request. It stores nothing in either.
 
 #include <micro_thread/micro_thread.h>
+#include <micro_thread/redis/client.h>
 
 #include <algorithm>
 #include <ranges>
 
 #include "protocols/dns.h"
-#include "protocols/resp.h"
 
 using namespace std::chrono_literals;
 
@@ -25,17 +25,17 @@ constexpr int call_count = 1000;
 constexpr auto call_timeout = 10s;
 
 /// Makes the call of that number. It succeeds only if the reply is the right one.
-using Call = mt::Result<void> (*)(const mt::Endpoint& server, int number);
+using Call = mt::FunctionRef<mt::Result<void>(int number)>;
 
-mt::Error wrong_reply(const mt::Endpoint& server, const char* reason) {
-  return mt::Error(std::errc::bad_message, "check", server.to_string()).with_reason(reason);
+mt::Error wrong_reply(const char* reason) {
+  return mt::Error(std::errc::bad_message, "check").with_reason(reason);
 }
 
-mt::Result<void> call_redis(const mt::Endpoint& server, int number) {
+mt::Result<void> call_redis(const mt::redis::Client& redis, int number) {
   const std::string text = fmt::format("call {}", number);
-  const auto reply = mt::tcp_sendrcv(server, resp::command({"ECHO", text}), resp::framing(), call_timeout);
+  const auto reply = redis.call<std::string>({"ECHO", text}, call_timeout);
   if (!reply) return reply.error();
-  if (resp::bulk_string(*reply) != text) return wrong_reply(server, "ECHO did not return its argument");
+  if (*reply != text) return wrong_reply("ECHO did not return its argument");
   return {};
 }
 
@@ -49,41 +49,51 @@ mt::Result<void> call_dns(const mt::Endpoint& server, int number) {
   const auto reply = mt::udp_sendrcv(server, query, is_mine, call_timeout);
   if (!reply) return reply.error();
   if (dns::first_address(*reply) != fmt::format("10.0.{}.{}", high, low))
-    return wrong_reply(server, "not the address in the name; does dnsmasq have --synth-domain?");
+    return wrong_reply("not the address in the name; does dnsmasq have --synth-domain?");
   return {};
 }
 
 /// A name may have several addresses, as localhost often does, with the server on only one.
-mt::Result<mt::Endpoint> find_server(std::string_view address, Call call) {
-  const auto candidates = mt::resolve(address, call_timeout);
-  if (!candidates) return candidates.error();
+mt::Endpoint find_dns_server(std::string_view address) {
   mt::Result<void> outcome;
-  for (const mt::Endpoint& candidate : *candidates) {
-    outcome = call(candidate, call_count);
+  for (const mt::Endpoint& candidate : mt::resolve(address, call_timeout).value()) {
+    outcome = call_dns(candidate, call_count);
     if (outcome) return candidate;
   }
-  return outcome.error();
+  throw mt::BadResult(outcome.error());
 }
 
-/// Whether every reply was right.
-bool fan_out(std::string_view name, std::string_view address, Call call, const mt::ExecOptions& options) {
-  const mt::Result<mt::Endpoint> server = find_server(address, call);
-  if (!server) {
-    fmt::print(stderr, "{}: {}\n", name, server.error());
-    return false;
-  }
-
+/// Throws BadResult unless every reply is right.
+void fan_out(std::string_view name, Call call, const mt::ExecOptions& options = {}) {
   const mt::TimePoint start = mt::now();
-  const auto outcomes = mt::exec_all_task(
-      std::views::iota(0, call_count), [&](int number) { return call(*server, number); }, options);
+  const auto outcomes = mt::exec_all_task(std::views::iota(0, call_count), call, options);
   const std::chrono::duration<double, std::milli> took = mt::now() - start;
 
-  const auto failed = [](const mt::Result<void>& outcome) { return !outcome; };
-  const auto failures = std::ranges::count_if(outcomes, failed);
-  fmt::print("{}: {} of {} replies are right, from {} in {:.1f} ms\n", name, call_count - failures,
-             call_count, *server, took.count());
-  if (failures > 0) fmt::print(stderr, "{}: {}\n", name, std::ranges::find_if(outcomes, failed)->error());
-  return failures == 0;
+  const auto right = std::ranges::count_if(outcomes, [](const auto& outcome) { return outcome.has_value(); });
+  fmt::print("{}: {} of {} replies are right, in {:.1f} ms\n", name, right, call_count, took.count());
+  for (const mt::Result<void>& outcome : outcomes) outcome.value();
+}
+
+void try_redis(const char* address) {
+  const mt::redis::Client redis({.backend = {.addresses = {address}}});
+  fan_out("redis", [&](int number) { return call_redis(redis, number); });
+  fmt::print("redis: connections opened: {}\n", redis.stats().connections_opened);
+}
+
+void try_dns(const char* address) {
+  const mt::Endpoint server = find_dns_server(address);
+  fan_out("dns", [&](int number) { return call_dns(server, number); },
+          {.max_parallel = 100});  // dnsmasq drops a larger burst.
+  const mt::PoolStats pool = mt::pool_stats();
+  fmt::print("pool: {} sockets opened, {} calls reused one\n", pool.opened, pool.reused);
+}
+
+bool passes(std::string_view name, void (*attempt)(const char*), const char* address) try {
+  attempt(address);
+  return true;
+} catch (const mt::BadResult& failure) {
+  fmt::print(stderr, "{}: {}\n", name, failure.what());
+  return false;
 }
 
 }  // namespace
@@ -94,14 +104,8 @@ int main(int argc, char** argv) {
     return 2;
   }
   return mt::run([&] {
-    // All the Redis calls start at once and take turns on these, well inside the usual 1,024 descriptors.
-    mt::configure_pool({.max_per_peer = 200}).value();
-    const bool redis_passed = fan_out("redis", argv[1], call_redis, {});
-    // dnsmasq drops a larger burst.
-    const bool dns_passed = fan_out("dns", argv[2], call_dns, {.max_parallel = 100});
-
-    const mt::PoolStats pool = mt::pool_stats();
-    fmt::print("pool: {} sockets opened, {} calls reused one\n", pool.opened, pool.reused);
+    const bool redis_passed = passes("redis", try_redis, argv[1]);
+    const bool dns_passed = passes("dns", try_dns, argv[2]);
     return redis_passed && dns_passed ? 0 : 1;
   });
 }

@@ -4,11 +4,11 @@
 
 #include <fmt/ranges.h>
 #include <micro_thread/micro_thread.h>
+#include <micro_thread/redis/client.h>
 
 #include <csignal>
 
 #include "protocols/dns.h"
-#include "protocols/resp.h"
 
 using namespace std::chrono_literals;
 
@@ -30,7 +30,7 @@ volatile std::sig_atomic_t interrupted = 0;
 class Exercise {
  public:
   Exercise(std::string dns_address, std::vector<std::string> redis_addresses)
-      : redis_(resp::codec(), {.addresses = std::move(redis_addresses), .hedge_after = 100ms}),
+      : redis_({.backend = {.addresses = std::move(redis_addresses), .hedge_after = 100ms}}),
         dns_(dns::codec(), {.addresses = {std::move(dns_address)}, .try_timeout = 1s}) {}
 
   /// Whether every call got the right reply.
@@ -52,9 +52,10 @@ class Exercise {
   // These two say what went wrong, if anything did.
   std::string ask_redis(unsigned number) const {
     const std::string text = fmt::format("call {}", number);
-    const auto reply = redis_.call(resp::command({"ECHO", text}), call_timeout, {.idempotent = true});
+    const auto reply =
+        redis_.call<std::string>({"ECHO", text}, call_timeout);  // A read, so it may be repeated.
     if (!reply) return reply.error().message();
-    return resp::bulk_string(*reply) == text ? "" : fmt::format("ECHO {} gave {:?}", text, reply->view());
+    return *reply == text ? "" : fmt::format("ECHO {} gave {:?}", text, *reply);
   }
 
   // With --synth-domain, dnsmasq says that 10-0-1-2.example.test is at 10.0.1.2.
@@ -83,7 +84,7 @@ class Exercise {
     (void)std::fflush(stdout);
   }
 
-  mt::Backend redis_;
+  mt::redis::Client redis_;
   mt::Backend dns_;
   unsigned calls_ = 0;
   unsigned faults_ = 0;

@@ -9,6 +9,12 @@ mt_compile_by_folder(micro_thread base classic client context diag mailbox net s
 target_include_directories(micro_thread PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/classic>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/micro_thread/classic>)
+# Stand-alone programs include the plug-ins' syncincl.h for the classic calls, and link only this library.
+file(GLOB plugin_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sync_frame/spp/*.h)
+target_sources(micro_thread PUBLIC FILE_SET HEADERS FILES ${plugin_headers})
+target_include_directories(micro_thread PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/sync_frame/spp>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/sync_frame/spp>)
 
 # Without probes, a large frame could step over a stack's guard and into its neighbour.
 target_compile_options(micro_thread PUBLIC -fstack-clash-protection)

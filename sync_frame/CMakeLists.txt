@@ -3,7 +3,7 @@ list(FILTER sources EXCLUDE REGEX "^(grpc|host)/")
 if(NOT MT_HTTP2)
   list(FILTER sources EXCLUDE REGEX "/http2/")
 endif()
-file(GLOB headers CONFIGURE_DEPENDS *.h spp/*.h)
+file(GLOB headers CONFIGURE_DEPENDS *.h)
 
 mt_add_library(sync_frame mt-sync-frame SOURCES ${sources} HEADERS ${headers})
 target_link_libraries(sync_frame PUBLIC micro_thread http PRIVATE spdlog::spdlog tomlplusplus::tomlplusplus
@@ -11,9 +11,6 @@ target_link_libraries(sync_frame PUBLIC micro_thread http PRIVATE spdlog::spdlog
 if(MT_HTTP2)
   target_link_libraries(sync_frame PRIVATE $<BUILD_INTERFACE:PkgConfig::MT_NGHTTP2>)
 endif()
-target_include_directories(sync_frame PUBLIC
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/spp>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/sync_frame/spp>)
 set_target_properties(sync_frame PROPERTIES INSTALL_RPATH $ORIGIN)
 file(GLOB folders internal/*)
 # A later folder takes its files from an earlier one, so the first keeps only those that are in no other.

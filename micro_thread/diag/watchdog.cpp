@@ -1,6 +1,7 @@
 #include <micro_thread/diag/watchdog.h>
 
 #include <fmt/ranges.h>
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/base/internal/fork_epoch.h>
 #include <micro_thread/base/internal/own_thread.h>
 #include <micro_thread/base/internal/report.h>
@@ -27,7 +28,7 @@ class Watchdog::State {
   explicit State(const WatchdogOptions& options) noexcept : options_(options) {}
 
   void run() noexcept {
-    std::unique_lock lock(mutex_);
+    std::unique_lock<std::mutex> lock(mutex_);
     while (!stop_.wait_for(lock, options_.threshold / looks_per_stall, [this] { return stopping_; })) {
       try {
         look();
@@ -94,7 +95,7 @@ class Watchdog::State {
 
   WatchdogOptions options_;
   std::map<std::shared_ptr<Listing>, Watched> watched_;
-  std::mutex mutex_;
+  detail::ThreadMutex mutex_;
   std::condition_variable stop_;
   bool stopping_ = false;
 };

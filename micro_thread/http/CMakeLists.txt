@@ -1,13 +1,12 @@
 # detail/ has what the server frame and mt-load share with the client.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h detail/*.h detail/http2/*.h)
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h detail/*.h)
 if(NOT MT_HTTP_CLIENT)
   list(FILTER sources INCLUDE REGEX "^detail/")
   list(FILTER headers INCLUDE REGEX "^(detail/|fields.h|json.h)")
 endif()
 if(NOT MT_HTTP2)
   list(FILTER sources EXCLUDE REGEX "/http2/")
-  list(FILTER headers EXCLUDE REGEX "/http2/")
 endif()
 
 mt_add_library(http mt-http SOURCES ${sources} HEADERS ${headers})

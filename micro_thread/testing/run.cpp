@@ -1,6 +1,7 @@
 #include <micro_thread/testing/run.h>
 
 #include <micro_thread/base/detail/check.h>
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/base/internal/report.h>
 #include <micro_thread/diag/internal/hold.h>
 #include <micro_thread/diag/tree.h>
@@ -60,7 +61,7 @@ class Referee {
     const Deadline limit = options.time_limit;
     std::optional<Deadline> last_call;
     std::uint64_t pulse = 0;
-    std::unique_lock lock(mutex_);
+    std::unique_lock<std::mutex> lock(mutex_);
     for (int silent = 0; !over_.wait_for(lock, look_period, [this] { return is_over_; });) {
       const std::uint64_t before = std::exchange(pulse, detail::pulse_of(*scheduler_));
       silent = pulse == before && pulse % 2 != 0 ? silent + 1 : 0;
@@ -82,7 +83,7 @@ class Referee {
   }
 
   std::shared_ptr<detail::Listing> scheduler_;
-  std::mutex mutex_;
+  detail::ThreadMutex mutex_;
   std::condition_variable over_;
   bool is_over_ = false;
   std::thread thread_;

@@ -147,4 +147,5 @@ void pass_http2_on(mt::Stream& stream, const mt::Endpoint& backend) {
       if (id == frame.stream || frame.stream == 0) relay.on_frame(frame);
     }
   }
+  mt::yield();  // What came together with the end of the connection is still passed on.
 }

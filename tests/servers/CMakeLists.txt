@@ -3,8 +3,8 @@
 find_package(GTest REQUIRED CONFIG)
 include(GoogleTest)
 
-add_library(server_support STATIC child_process.cpp postgres_server.cpp reserved_port.cpp server_kinds.cpp
-                                  server_process.cpp)
+add_library(server_support STATIC child_process.cpp postgres_server.cpp redis_server.cpp reserved_port.cpp resp.cpp
+                                  server_kinds.cpp server_process.cpp)
 mt_own_target(server_support)
 target_include_directories(server_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(server_support PUBLIC example_protocols GTest::gmock_main)
@@ -18,7 +18,11 @@ list(FILTER sources EXCLUDE REGEX "/nginx_test.cpp")
 mt_add_program(real_servers_test ${sources})
 target_link_libraries(real_servers_test PRIVATE server_support)
 mt_build_as_tests(real_servers_test)
-add_dependencies(real_servers_test back_pressure classic_tasks demo frame_loop redis_and_dns replicas)
+add_dependencies(real_servers_test back_pressure classic_tasks demo frame_loop)
+if(MT_REDIS)
+  add_dependencies(real_servers_test redis_and_dns replicas)
+  target_compile_definitions(real_servers_test PRIVATE HAVE_REDIS)
+endif()
 if(MT_HTTP_CLIENT AND MT_TLS)
   target_sources(real_servers_test PRIVATE nginx_test.cpp)
   target_link_libraries(real_servers_test PRIVATE MicroThread::http test_certificates)

@@ -5,7 +5,7 @@
 
 #include "eventually.h"
 #include "folder.h"
-#include "protocols/resp.h"
+#include "resp.h"
 #include "server_kinds.h"
 
 namespace servers {
@@ -65,6 +65,7 @@ TEST(Examples, EachOfThreeHopsStopsAtTheClientsDeadline) {
 }
 #endif
 
+#ifdef HAVE_REDIS
 TEST(Examples, RedisAndDnsShowsItsUsage) {
   EXPECT_THAT(run_example({"redis_and_dns"}, 2), HasSubstr("usage: redis_and_dns"));
 }
@@ -100,14 +101,14 @@ TEST_F(RedisAndDns, EveryReplyIsRightWithinTheUsualDescriptorLimit) {
   });
 }
 
-TEST_F(RedisAndDns, AWrongReplyFailsTheRun) {
+TEST_F(RedisAndDns, AnErrorReplyFailsTheRun) {
   mt::run([] {
     const ServerProcess cache(redis);
     const ServerProcess names(dnsmasq);
     const std::string forbid_echo = resp::command({"ACL", "SETUSER", "default", "-echo"});
     ASSERT_EQ(mt::tcp_sendrcv(cache.address(), forbid_echo, resp::framing(), patience).value(), "+OK\r\n");
     EXPECT_THAT(run_example({"redis_and_dns", cache.address().to_string(), names.address().to_string()}, 1),
-                HasSubstr("ECHO did not return its argument"));
+                HasSubstr("NOPERM"));
   });
 }
 
@@ -150,6 +151,7 @@ TEST_F(RedisAndDns, ReplicasFailsNoCallWhileOneRedisIsPausedKilledAndRestarted) 
                 ContainsRegex("\n0 faults; redis: [1-9].* [1-9][0-9]* hedges.* dns: [1-9]"));
   });
 }
+#endif
 
 }  // namespace
 }  // namespace servers

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "eventually.h"
-#include "protocols/resp.h"
+#include "resp.h"
 #include "server_kinds.h"
 
 namespace servers {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "protocols/resp.h"
+#include "resp.h"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include <micro_thread/client/udp.h>
 
 #include "protocols/dns.h"
-#include "protocols/resp.h"
+#include "resp.h"
 
 namespace servers {
 namespace {

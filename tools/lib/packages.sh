@@ -11,11 +11,11 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
     libboost-context-dev libfmt-dev libexpected-dev libdw-dev liburing-dev libssl-dev zlib1g-dev liburiparser-dev
     libnghttp2-dev libprotobuf-dev libprotoc-dev protobuf-compiler libhiredis-dev libpq-dev
     libcli11-dev libtomlplusplus-dev libspdlog-dev nlohmann-json3-dev)
-  test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libcurl4-openssl-dev python3 grpc-proto)
+  test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libcurl4-openssl-dev python3 grpc-proto libgrpc++-dev)
   test_run_packages=(ccache git mold valgrind dnsmasq-base spin curl wrk gdb chromium
     nghttp2-client python3-grpcio python3-protobuf
-    libcrypt1 liblua5.3-0 libopentracing-c-wrapper0 libpcre2-8-0 openssl zlib1g # For HAProxy and nginx.
-    libicu72 liblz4-1 libpam0g libselinux1 libuuid1 libxml2 libzstd1 tzdata)    # For PostgreSQL.
+    libcrypt1 liblua5.3-0 libopentracing-c-wrapper0 libpcre2-8-0 openssl zlib1g) # For HAProxy and nginx.
+  postgres_packages=(libicu72 liblz4-1 libpam0g libselinux1 libuuid1 libxml2 libzstd1 tzdata)
   redis_packages=(libatomic1 libjemalloc2 liblzf1 libssl3 libsystemd0)
   sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19) # The last names the frames of a report.
   soak_packages=(iproute2 nftables)
@@ -162,6 +162,11 @@ need_redis() {
   need_unpacked redis-server redis-server redis-tools
 }
 
+need_postgres() {
+  need_packages "${postgres_packages[@]}"
+  need_unpacked initdb postgresql-15
+}
+
 # The real servers that the tests start.
 need_servers() {
   need_redis
@@ -169,7 +174,7 @@ need_servers() {
   need_unpacked nginx nginx
   need_unpacked tinyproxy tinyproxy-bin
   need_unpacked promtool prometheus
-  need_unpacked initdb postgresql-15
+  need_postgres
   need_unpacked etcd etcd-server
   want_grpcurl
 }

@@ -15,10 +15,12 @@ struct OptionKey {
   using Pairs = std::vector<std::pair<std::string, std::string>>;
   enum class Kind : std::uint8_t {
     plain,
-    size,         ///< It may have a unit, such as MiB.
-    secret,       ///< It is never shown.
-    url,          ///< Its user and password are never shown.
-    address_url,  ///< The same, and it can stand in for `addresses`.
+    size,               ///< It may have a unit, such as MiB.
+    secret,             ///< It is never shown.
+    url,                ///< Its user and password are never shown.
+    address_url,        ///< The same, and it can stand in for `addresses`.
+    connection_string,  ///< The same, but it may also be KEYWORD=VALUE pairs.
+    shared_count,  ///< The file gives it for the whole server, and each worker gets its share, or at least 1.
   };
 
   const char* name;

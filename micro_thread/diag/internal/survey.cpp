@@ -38,7 +38,7 @@ Result<void> run_apart(const char* what, FunctionRef<void()> work) {
 }
 
 Question::State Question::wait(Duration patience) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock<std::mutex> lock(mutex_);
   const auto limit = [&] { return saturating_add(last_sign_.load(), patience); };
   while (state_ == State::open && std::chrono::steady_clock::now() < limit())
     settled_.wait_until(lock, limit());

@@ -2,6 +2,7 @@
 
 // Asks every scheduler of the process one question, at once.
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/base/function_ref.h>
 #include <micro_thread/sched/internal/scheduler.h>
 
@@ -39,7 +40,7 @@ class Question : public Visit {
   void on_gone() noexcept override { settle(State::gone); }
   void settle(State state) noexcept;
 
-  std::mutex mutex_;
+  ThreadMutex mutex_;
   std::condition_variable settled_;
   State state_ = State::open;
   std::atomic<TimePoint> last_sign_{std::chrono::steady_clock::now()};

@@ -1,5 +1,6 @@
 // The receiver's wait, on one mailbox or several.
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/mailbox/detail/mailbox_core.h>
 #include <micro_thread/sched/current.h>
 #include <micro_thread/sync/internal/waiter.h>
@@ -34,7 +35,7 @@ class Sleeper final : public MailListener {
   }
 
  private:
-  std::mutex mutex_;
+  detail::ThreadMutex mutex_;
   std::optional<Waiter> waiter_;
   bool over_ = false;
 };

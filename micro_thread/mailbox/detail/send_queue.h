@@ -2,6 +2,7 @@
 
 #include <micro_thread/base/deadline.h>
 #include <micro_thread/base/detail/list.h>
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <micro_thread/base/result.h>
 
 #include <mutex>
@@ -65,7 +66,7 @@ class SendQueue {
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   [[nodiscard]] Error error(Errc code, const char* step) const noexcept { return {code, step, name_}; }
 
-  mutable std::mutex mutex_;
+  mutable ThreadMutex mutex_;
   List<PendingSend, PendingSend> line_;
 
  private:

@@ -3,6 +3,8 @@
 #include <micro_thread/http/detail/text.h>
 #include <sync_frame/internal/config/backend_keys.h>
 
+#include <boost/algorithm/string/predicate.hpp>
+
 namespace mt::detail::frame {
 namespace {
 
@@ -17,13 +19,22 @@ std::string conceal_all(const std::string& text) { return std::string(text.empty
 // A malformed URL may have a secret anywhere before its last @, or in its query.
 std::string conceal_user(const std::string& url) {
   const std::size_t at = url.rfind('@');
-  std::string shown = at == std::string::npos ? url : std::string(concealed) + url.substr(at);
+  std::string shown =
+      at == std::string::npos ? url : std::string(concealed) + (url.find('?') < at ? "" : url.substr(at));
   if (const std::size_t mark = shown.find('?'); mark != std::string::npos)
     shown.replace(mark + 1, std::string::npos, concealed);
   const std::size_t scheme = url.find("://");
   return at != std::string::npos && scheme < at && http::is_token(url.substr(0, scheme))
              ? url.substr(0, scheme + 3) + shown
              : shown;
+}
+
+// Pairs may quote and escape, so all of them are hidden if any may be a secret.
+std::string conceal_login(const std::string& text) {
+  if (text.starts_with("postgres://") || text.starts_with("postgresql://")) return conceal_user(text);
+  const bool is_harmless = text.find_first_of("'@") == std::string::npos && !boost::icontains(text, "pass") &&
+                           !boost::icontains(text, "pwd");
+  return is_harmless ? text : conceal_all(text);
 }
 
 std::string conceal_value(const std::string& pair) {
@@ -94,7 +105,8 @@ void check_client(const Config& config, const std::string& name, ClientKind kind
   bool has_address = !keys.policy->addresses.empty() || keys.policy->resolver;
   std::string wanted = fmt::format("backends.{}.addresses", name);
   for (const OptionKey& option : keys.own) {
-    if (option.kind != OptionKey::Kind::address_url) continue;
+    if (option.kind != OptionKey::Kind::address_url && option.kind != OptionKey::Kind::connection_string)
+      continue;
     has_address = has_address || !std::get<std::string*>(option.option)->empty();
     wanted = fmt::format("{} or {}", client_key_path(name, option), wanted);
   }
@@ -120,6 +132,7 @@ void add_client_keys(Schema& schema, const std::string& name, ClientKind kind, s
     std::visit([&](const auto* value) { describe_option(*value, key); }, option.option);
     if (option.kind == secret) key.conceal = conceal_all;
     if (option.kind == url || option.kind == address_url) key.conceal = conceal_user;
+    if (option.kind == connection_string) key.conceal = conceal_login;
     schema.add(std::move(key));
   }
   add_backend_keys(schema, name, *keys.policy, try_policy, false);
@@ -129,9 +142,13 @@ void add_client_keys(Schema& schema, const std::string& name, ClientKind kind, s
 std::any client_options(const Config& config, const std::string& name, ClientKind kind, std::any defaults) {
   const OptionKeys keys = kind.keys(defaults);
   *keys.policy = backend_options(config, name, *keys.policy);
-  for (const OptionKey& option : keys.own)
+  for (const OptionKey& option : keys.own) {
     std::visit([&](auto* value) { set_option(config.at(client_key_path(name, option)), option, *value); },
                option.option);
+    if (option.kind != OptionKey::Kind::shared_count) continue;
+    std::size_t& count = *std::get<std::size_t*>(option.option);
+    if (count != 0) count = std::max<std::size_t>(count / std::max<std::size_t>(config.workers, 1), 1);
+  }
   return defaults;
 }
 

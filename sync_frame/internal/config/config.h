@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/base/detail/thread_mutex.h>
 #include <sync_frame/internal/config/flags.h>
 #include <sync_frame/internal/config/tls_setup.h>
 
@@ -88,7 +89,7 @@ class LiveConfig {
   void set(std::shared_ptr<const Config> config);
 
  private:
-  mutable std::mutex mutex_;
+  mutable ThreadMutex mutex_;
   std::shared_ptr<const Config> config_;
   std::atomic<const Config*> latest_{nullptr};
 };

@@ -4,7 +4,6 @@
 #include <micro_thread/client/internal/policy/call_policy.h>
 
 #include <micro_thread/client/internal/policy/outcome.h>
-#include <micro_thread/net/internal/address_text.h>
 
 #include <boost/container/small_vector.hpp>
 
@@ -55,7 +54,7 @@ class GroupCall {
     const std::array<Try*, 2>& tries = static_cast<const GroupCall*>(self)->tries_;
     for (const Try* one : tries) {
       if (one->replica)
-        text.subject += (text.subject.empty() ? "" : " and ") + one->replica->target.address.to_string();
+        text.subject += (text.subject.empty() ? "" : " and ") + one->replica->shown_address->to_string();
     }
     if (const std::string_view name = tries[0]->name(); !name.empty())
       text.subject = fmt::format("{} at {}", name, text.subject);
@@ -182,7 +181,7 @@ class GroupCall {
                  policy_.balancer.health(), time_);
     const Errc cause = group_.closed ? Errc::closed : cancelled ? Errc::cancelled : Errc::timed_out;
     const char* step = one.step != nullptr ? one.step : one.sent ? "recv" : "wait for a connection";
-    failure_ = one.error && !cancelled ? *one.error : with_peer(Error(cause, step), replica->target.address);
+    failure_ = one.error && !cancelled ? *one.error : replica->blame(Error(cause, step));
     non_retryable_ = non_retryable_ || one.non_retryable;
     if (&one == hedge_) hedge_ = nullptr;
     if (!has_failed_on(*replica)) failed_on_.push_back(replica.get());
@@ -249,7 +248,7 @@ class GroupCall {
       const ReplicaPointer left = one->replica;
       end_lost_try(*one, Ending::dropped, policy_.balancer.health(), time_);
       if (clear(*one) && !options_.idempotent) {  // It left while it was being withdrawn.
-        failure_ = with_peer(Error(std::errc::connection_aborted, "send"), left->target.address);
+        failure_ = left->blame(Error(std::errc::connection_aborted, "send"));
         continue;
       }
       ++group_.stats.moves;

@@ -89,7 +89,7 @@ Error CallPolicy::refuse_for_want_of_a_replica(bool is_too_late) noexcept {
   const auto telling = std::ranges::find_if(
       sample, [](const ReplicaPointer& replica) { return !lacks_network(*replica->outage()); });
   const Replica& replica = telling != sample.end() ? **telling : *sample.front();
-  return with_peer(*replica.outage(), replica.target.address);
+  return replica.blame(*replica.outage());
 }
 
 void CallPolicy::start_due_probe(TimePoint time) {

@@ -1,11 +1,9 @@
 #include <micro_thread/client/internal/policy/outcome.h>
 
-#include <micro_thread/net/internal/address_text.h>
-
 namespace mt::detail {
 
 void Try::fail(const Error& why) noexcept {
-  error = with_peer(why, replica->target.address);
+  error = replica->blame(why);
   finish();
 }
 

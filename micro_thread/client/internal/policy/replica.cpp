@@ -1,5 +1,7 @@
 #include <micro_thread/client/internal/policy/replica.h>
 
+#include <micro_thread/net/internal/address_text.h>
+
 namespace mt::detail {
 namespace {
 
@@ -66,6 +68,10 @@ bool Replica::is_due_a_trial(TimePoint time) const noexcept {
   return time - std::max(last_trial_, silent_since_) >= std::min(3 * so_far, longest_between_trials);
 }
 
+Error Replica::blame(const Error& why) const noexcept {
+  return shown_address->family() != AF_UNSPEC ? with_peer(why, *shown_address) : why;
+}
+
 void Replica::dismiss() noexcept {
   if (outage_) --group.replicas_down;
   dismissed_ = true;
@@ -74,7 +80,7 @@ void Replica::dismiss() noexcept {
 
 ReplicaStats Replica::stats() noexcept {
   const TimePoint time = now();
-  ReplicaStats stats{.address = target.address,
+  ReplicaStats stats{.address = *shown_address,
                      .ejected = health.ejected,
                      .tries = tries,
                      .failures = failures,

@@ -86,12 +86,18 @@ class Replica : public boost::intrusive_ref_counter<Replica, boost::thread_unsaf
   [[nodiscard]] Duration connect_patience(Duration budget, bool prefers_it) const noexcept;
   [[nodiscard]] bool is_connecting() const noexcept { return connecting_since_ != TimePoint::max(); }
 
+  /// `why`, with this replica as its peer.
+  [[nodiscard]] Error blame(const Error& why) const noexcept;
+
   void dismiss() noexcept;
   [[nodiscard]] bool is_dismissed() const noexcept { return dismissed_; }
   [[nodiscard]] ReplicaStats stats() noexcept;
 
   GroupState& group;
   Target target;  ///< Its address and host never change.
+  /// What errors and reports call it. One that chooses among several hosts by itself points this at its
+  /// choice.
+  const Endpoint* shown_address = &target.address;
   std::uint64_t hash = 0;
   std::uint64_t tries = 0;
   std::uint64_t failures = 0;

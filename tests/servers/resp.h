@@ -1,6 +1,6 @@
 #pragma once
 
-// Redis's protocol, RESP2.
+// Redis's protocol, RESP2, for tests that must reach a real server without the Redis client.
 
 #include <micro_thread/client/codec.h>
 
