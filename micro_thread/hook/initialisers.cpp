@@ -86,9 +86,11 @@ extern "C" int pthread_once(pthread_once_t* flag, void (*function)()) {
 
 // Under names of their own, as the C++ libraries do not agree on the argument's type. Weak, so that a
 // sanitizer may keep its own.
+// NOLINTBEGIN(misc-use-internal-linkage)
 [[gnu::weak]] int guard_acquire(void* guard) noexcept asm("__cxa_guard_acquire");
 [[gnu::weak]] void guard_release(void* guard) noexcept asm("__cxa_guard_release");
 [[gnu::weak]] void guard_abort(void* guard) noexcept asm("__cxa_guard_abort");
+// NOLINTEND(misc-use-internal-linkage)
 
 int guard_acquire(void* guard) noexcept { return acquire_guard(guard) ? 1 : 0; }
 void guard_release(void* guard) noexcept { release_guard(guard, guard_done); }

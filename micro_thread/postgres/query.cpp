@@ -59,7 +59,10 @@ void Query::write_time(detail::postgres::Microseconds time) {
                            clock.seconds().count(), clock.subseconds().count(), era_year > 0 ? "" : " BC"));
 }
 
-void Query::end_text() { text_.append({"", 1}); }
+void Query::end_text() {
+  constexpr char end_of_text = '\0';
+  text_.append(std::string_view(&end_of_text, 1));
+}
 
 void Query::end_value(std::size_t start, Form form) {
   const std::size_t size = text_.size() - start;

@@ -1,5 +1,7 @@
 #include "deployment.h"
 
+#include <micro_thread/sched/task.h>
+
 namespace servers {
 namespace {
 

@@ -20,16 +20,17 @@ void forget(unsigned first, unsigned last) noexcept {
 
 /// For each number that the kernel gives by default: odd from the first wait on it until it is closed. Pages
 /// that are never touched take no memory.
-constinit std::array<std::atomic<std::uint32_t>, std::size_t{1} << 20U> close_counts{};
+std::array<std::uint32_t, std::size_t{1} << 20U> close_counts;
 constinit std::atomic<unsigned> numbers_waited_on{0};
 constinit std::atomic<pid_t> own_process{0};
 
 void count_closes(unsigned first, unsigned last) noexcept {
   for (unsigned fd = first; fd <= last && fd < numbers_waited_on.load(std::memory_order_relaxed); ++fd) {
-    if (close_counts[fd] % 2 == 0) continue;
+    const std::atomic_ref count(close_counts[fd]);
+    if (count % 2 == 0) continue;
     // A child of vfork sees this memory, but closes only its own copy of the descriptor.
     if (::getpid() != own_process) return;
-    ++close_counts[fd];
+    ++count;
   }
 }
 
@@ -76,8 +77,9 @@ OpenFile::OpenFile(int fd) noexcept {
        known <= number && !numbers_waited_on.compare_exchange_weak(known, number + 1);)
     continue;
   count_ = &close_counts[number];
-  seen_ = *count_;
-  if (seen_ % 2 == 0) seen_ = close_counts[number].fetch_or(1) | 1U;
+  const std::atomic_ref count(*count_);
+  seen_ = count;
+  if (seen_ % 2 == 0) seen_ = count.fetch_or(1) | 1U;
 }
 
 Kind kind_of(int fd) noexcept {

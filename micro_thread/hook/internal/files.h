@@ -24,10 +24,12 @@ inline constinit std::array<std::atomic<bool>, 65536> known_files{};
 class OpenFile {
  public:
   explicit OpenFile(int fd) noexcept;
-  [[nodiscard]] bool is_lost() const noexcept { return count_ != nullptr && *count_ != seen_; }
+  [[nodiscard]] bool is_lost() const noexcept {
+    return count_ != nullptr && std::atomic_ref(*count_) != seen_;
+  }
 
  private:
-  const std::atomic<std::uint32_t>* count_ = nullptr;
+  std::uint32_t* count_ = nullptr;
   std::uint32_t seen_ = 0;
 };
 

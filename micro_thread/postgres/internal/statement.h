@@ -45,7 +45,7 @@ class Parameters {
   List<unsigned> types;  ///< The server infers all but bytea.
 
  private:
-  [[nodiscard]] static bool fits(Query::Form form, std::string_view text, unsigned type) noexcept;
+  [[nodiscard]] static bool fits(Query::Form form, std::string_view written, unsigned type) noexcept;
 
   const Query& query_;
 };

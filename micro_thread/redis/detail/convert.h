@@ -3,7 +3,7 @@
 // `Reply::as`.
 
 #include <micro_thread/redis/detail/arguments.h>
-#include <micro_thread/redis/reply.h>
+#include <micro_thread/redis/reply.h>  // NOLINT(misc-header-include-cycle): it ends with this one
 
 #include <optional>
 #include <utility>

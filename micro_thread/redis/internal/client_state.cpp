@@ -17,8 +17,10 @@ bool can_share_connections(const ClientOptions& one, const ClientOptions& other)
 
 }  // namespace
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): it cannot follow a reference count
 ClientState::ClientState(ClientOptions options)
     : topology_(make_topology(resolve_options(std::move(options)).value())) {}
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 Result<void> ClientState::bind_to_scheduler() {
   Scheduler* current = Scheduler::current();

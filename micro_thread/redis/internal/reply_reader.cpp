@@ -194,7 +194,7 @@ void ReplyReader::check_unparsed() noexcept {
   const std::size_t line = item.find("\r\n");
   is_in_line_ = !item.empty() && line == std::string_view::npos;
   std::size_t length = 0;
-  if (line != std::string_view::npos) std::from_chars(item.data(), item.data() + line, length);
+  if (line != std::string_view::npos) std::from_chars(item.begin(), item.begin() + line, length);
   check_item(length);
 }
 

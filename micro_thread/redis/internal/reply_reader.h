@@ -3,7 +3,7 @@
 #include <micro_thread/net/stream.h>
 #include <micro_thread/redis/reply.h>
 
-struct redisReader;
+struct redisReader;  // NOLINT(readability-identifier-naming): hiredis's
 
 namespace mt::detail::redis {
 

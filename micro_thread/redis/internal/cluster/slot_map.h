@@ -11,7 +11,7 @@ namespace mt::detail::redis {
 /// destructor park.
 class SlotMap {
  public:
-  explicit SlotMap(const ClientOptions& options) : options_(options) {}
+  explicit SlotMap(ClientOptions options) : options_(std::move(options)) {}
   SlotMap(const SlotMap&) = delete;
   SlotMap& operator=(const SlotMap&) = delete;
   ~SlotMap();

@@ -28,8 +28,8 @@ std::optional<std::string> node_address(std::string_view host, std::int64_t port
     host = split->host;
   }
   if (host == "?" || host.size() > 253 || port < 1 || port > 65535) return {};
-  const std::string address = host.find(':') != std::string_view::npos ? fmt::format("[{}]:{}", host, port)
-                                                                       : fmt::format("{}:{}", host, port);
+  std::string address = host.find(':') != std::string_view::npos ? fmt::format("[{}]:{}", host, port)
+                                                                 : fmt::format("{}:{}", host, port);
   if (names_a_host(address)) return address;
   const Result<Endpoint> literal = Endpoint::parse(address);
   if (!literal || literal->family() == AF_UNIX) return {};

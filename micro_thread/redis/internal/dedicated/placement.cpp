@@ -51,8 +51,11 @@ Outcomes run_blocking(Topology& topology, std::span<const Command> commands, Dea
                       const CallOptions& options) {
   const Result<std::optional<std::string_view>> key =
       topology.settings.cluster ? common_key(commands) : first_key(commands.front());
-  if (!key) return Outcomes(commands.size(), key.error());
   Outcomes outcomes;
+  if (!key) {
+    outcomes.assign(commands.size(), key.error());
+    return outcomes;
+  }
   const Result<Borrowed> placed = place(topology, *key, deadline, options, [&](Borrowed& connection) {
     outcomes = connection.run(commands, deadline, true);
     for (std::size_t at = 0; at < commands.size(); ++at) {

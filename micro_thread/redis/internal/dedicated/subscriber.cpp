@@ -17,6 +17,7 @@ Result<void> Subscriber::start(Deadline deadline) {
         .with_reason("max_buffered and ping_every must be positive");
   }
   std::vector<Topic> topics;
+  topics.reserve(options_.channels.size() + options_.patterns.size());
   for (const std::string& channel : options_.channels) topics.push_back({false, channel});
   for (const std::string& pattern : options_.patterns) topics.push_back({true, pattern});
   for (const Topic& topic : topics) want(topic);
