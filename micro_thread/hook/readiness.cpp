@@ -51,7 +51,10 @@ int await_answer(const char* call, std::span<Entry> wanted, Deadline limit, cons
     for (Waiting waiting(call);;) {
       const int count = ask();
       if (count != 0 || limit.passed()) return count;
-      while (files.size() < wanted.size()) files.emplace_back(wanted[files.size()].fd);
+      if (files.empty()) {
+        files.resize(wanted.size());
+        std::ranges::transform(wanted, files.begin(), [](const Entry& one) { return OpenFile(one.fd); });
+      }
       const int stopped =
           waiting.park(wanted, mask != nullptr ? std::min<Deadline>(limit, signal_period) : limit);
       if (stopped != 0 && stopped != EBADF) return fail_with(stopped);
