@@ -1,11 +1,11 @@
 # Headers in internal/ folders are private. Those in detail/ are installed, as templates need them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h)
-list(FILTER headers EXCLUDE REGEX "/internal/|^(grpc|hook|http|postgres|redis|testing|tls)/")
-list(FILTER sources EXCLUDE REGEX "^(grpc|hook|http|postgres|redis|testing|tls)/|^classic/hook_switch")
+list(FILTER headers EXCLUDE REGEX "/internal/|^(grpc|hook|http|postgres|redis|testing|tls|trace)/")
+list(FILTER sources EXCLUDE REGEX "^(grpc|hook|http|postgres|redis|testing|tls|trace)/|^classic/hook_switch")
 
 mt_add_library(micro_thread mt SOURCES ${sources} HEADERS ${headers})
-mt_compile_by_folder(micro_thread base classic client context diag mailbox net sched service sync)
+mt_compile_by_folder(micro_thread base classic client context diag mailbox net sched service span sync)
 target_include_directories(micro_thread PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/classic>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/micro_thread/classic>)
@@ -18,6 +18,19 @@ target_include_directories(micro_thread PUBLIC
 
 # Without probes, a large frame could step over a stack's guard and into its neighbour.
 target_compile_options(micro_thread PUBLIC -fstack-clash-protection)
+
+# The switch keeps no shadow stack. One object without the mark is enough to keep the loader from turning one on.
+include(CheckCXXCompilerFlag)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(no_shadow_stack -mbranch-protection=none)
+else()
+  set(no_shadow_stack -fcf-protection=none)
+endif()
+check_cxx_compiler_flag(${no_shadow_stack} MT_CAN_OMIT_SHADOW_STACK_MARK)
+if(MT_CAN_OMIT_SHADOW_STACK_MARK)
+  target_compile_options(micro_thread PRIVATE ${no_shadow_stack})
+  target_link_options(micro_thread PRIVATE ${no_shadow_stack})
+endif()
 
 target_link_libraries(micro_thread PUBLIC fmt::fmt tl::expected Threads::Threads PRIVATE Boost::context
   ${MT_LIBDW} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
@@ -43,6 +56,9 @@ if(MT_TLS)
 endif()
 if(MT_HTTP)
   add_subdirectory(http)
+endif()
+if(MT_TRACE)
+  add_subdirectory(trace)
 endif()
 if(MT_GRPC)
   add_subdirectory(grpc)

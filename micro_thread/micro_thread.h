@@ -51,6 +51,7 @@
 #include <micro_thread/service/service_context.h>
 #include <micro_thread/service/services.h>
 #include <micro_thread/service/sharded.h>
+#include <micro_thread/span/span.h>
 #include <micro_thread/sync/concurrency_limit.h>
 #include <micro_thread/sync/condition_variable.h>
 #include <micro_thread/sync/event.h>

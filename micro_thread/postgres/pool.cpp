@@ -51,8 +51,8 @@ Result<void> Pool::visit_rows(const Query& query, detail::postgres::RowVisitor v
   if (!borrowed) return borrowed.error();
   const Statement statement{query, false, &visit,
                             Group::needs_default(deadline) ? group.options.timeout : Duration::max()};
-  bool sent = false;
-  if (const Result<Rows> ran = group.run(*borrowed, statement, deadline, sent); !ran) return ran.error();
+  if (const Result<Rows> ran = group.run_in_own_span(*borrowed, statement, deadline); !ran)
+    return ran.error();
   return detail::postgres::check_no_transaction(borrowed->session());
 }
 

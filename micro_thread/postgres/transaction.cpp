@@ -40,8 +40,7 @@ Result<Rows> Transaction::run(const Statement& statement, Deadline deadline) {
     open_.reset();
     return begun.error();
   }
-  bool sent = false;
-  return group.run(open_->borrowed, timed, deadline, sent, !open_->is_read_only);
+  return group.run_in_own_span(open_->borrowed, timed, deadline, !open_->is_read_only);
 }
 
 Result<Rows> Transaction::query(const Query& query, Deadline deadline) { return run({query}, deadline); }

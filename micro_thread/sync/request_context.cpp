@@ -72,7 +72,8 @@ Result<RequestContext> RequestContext::with(std::string_view name, std::string_v
   const auto header = std::bit_cast<PairHeaderBytes>(
       PairHeader{static_cast<std::uint16_t>(name.size()), static_cast<std::uint16_t>(value.size())});
   return detail::RequestContextAccess::make(
-      {data_.id, detail::SharedBytes({before, {header.data(), header.size()}, name, value, after})});
+      {data_.id, detail::SharedBytes({before, {header.data(), header.size()}, name, value, after}),
+       data_.trace});
 }
 
 RequestScope::RequestScope(const RequestContext& context) {

@@ -11,8 +11,8 @@ namespace detail {
 struct RequestContextAccess;
 }
 
-/// What identifies a request wherever it goes: an id and named values, such as a tenant or a trace header.
-/// It is immutable and cheap to copy, and any thread may use it.
+/// What identifies a request wherever it goes: an id, its place in a trace, and named values, such as a
+/// tenant. It is immutable and cheap to copy, and any thread may use it.
 ///
 /// The current one follows the request into joined children, `offload`, `SchedulerThreads::run_on` and calls
 /// to mailboxes. Detached micro-threads, timers and plain sends do not take it along.
@@ -72,6 +72,7 @@ namespace detail {
 
 struct RequestContextAccess {
   static const RequestData& data(const RequestContext& context) noexcept { return context.data_; }
+  static RequestData& edit(RequestContext& context) noexcept { return context.data_; }
   static RequestContext make(RequestData data) noexcept {
     RequestContext context;
     context.data_ = std::move(data);

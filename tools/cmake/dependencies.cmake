@@ -84,6 +84,13 @@ if(MT_HTTP2 AND MT_BUILD_GRPC)
   endif()
 endif()
 
+set(MT_TRACE OFF)
+if(MT_BUILD_TRACE AND MT_HTTP_CLIENT)
+  set(MT_TRACE ON)
+elseif(MT_BUILD_TRACE AND MT_HTTP)
+  message(STATUS "With no HTTP client, spans will not be exported")
+endif()
+
 set(MT_REDIS OFF)
 if(MT_BUILD_REDIS)
   find_library(MT_LIBHIREDIS hiredis)

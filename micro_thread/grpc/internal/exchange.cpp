@@ -37,11 +37,17 @@ void Exchange::begin(SessionSet& replica, TimePoint time, TimePoint deadline) no
 
 void Exchange::send_on(Connection& connection, TimePoint time) noexcept try {
   std::array<char, 9> room;
+  TraceHeaders trace(request_.context, span_id_);
+  const Request::Destination to{
+      replica_->authority(), static_cast<bool>(connection.tls),
+      deadline_ == TimePoint::max() ? std::string_view() : format_timeout(deadline_ - time, room), trace};
+  if (trace.has_lists()) {  // What some earlier caller sent must not fail this call.
+    http2::FieldList trial;
+    request_.write_head(to, trial);
+    if (size_of_head(trial) > connection.session.peer_header_limit()) trace.drop_lists();
+  }
   http2::FieldList head;
-  request_.write_head(
-      {replica_->authority(), static_cast<bool>(connection.tls),
-       deadline_ == TimePoint::max() ? std::string_view() : format_timeout(deadline_ - time, room)},
-      head);
+  request_.write_head(to, head);
   // Some servers would end the connection for it, and with that the calls of others.
   if (request_.has_metadata() && size_of_head(head) > connection.session.peer_header_limit()) {
     return conclude(

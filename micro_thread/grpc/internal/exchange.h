@@ -60,6 +60,7 @@ class Exchange : public http2::Stream, public Link<Exchange> {
   Reply reply_;
   MessageQueue messages_;
   std::optional<Error> failure_;
+  std::uint64_t span_id_ = 0;  ///< Of this sending, if it has a span of its own.
 
  private:
   void on_field(std::string_view name, std::string_view value) override { reply_.add_field(name, value); }

@@ -1,6 +1,7 @@
 #include <micro_thread/grpc/internal/request.h>
 
 #include <micro_thread/grpc/detail/headers.h>
+#include <micro_thread/http/detail/text.h>
 
 namespace mt::detail::grpc {
 
@@ -27,11 +28,17 @@ void Request::write_head(const Destination& to, http2::FieldList& head) const {
     for (const auto& [name, value] : *fields) {
       if (name == "user-agent") {
         agent = &value;
-      } else {
+      } else if (!to.trace.replaces(value) || name != traceparent_name) {
         head.add(name, value);
       }
     }
   }
+  const auto find = [&](std::string_view name) {
+    const auto own = http::find_field(metadata, name);
+    return own ? own : http::find_field(setup.metadata, name);
+  };
+  to.trace.for_each(
+      find, [&](std::string_view name, std::string_view value) { head.add_unique_value(name, value); });
   agent != nullptr ? head.add_value("user-agent", *agent) : head.add_constant("user-agent", "grpc-mt");
 }
 

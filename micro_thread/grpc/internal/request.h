@@ -1,6 +1,7 @@
 #pragma once
 
 #include <micro_thread/grpc/internal/channel_state.h>
+#include <micro_thread/span/detail/trace_headers.h>
 
 namespace mt::detail::grpc {
 
@@ -23,6 +24,7 @@ struct Request {
     std::string_view authority;  ///< Unless the options have one.
     bool is_tls;
     std::string_view timeout;  ///< Empty if it has no deadline.
+    const TraceHeaders& trace;
   };
   void write_head(const Destination& to, http2::FieldList& head) const;
 
@@ -36,6 +38,8 @@ struct Request {
   bool gzip;
   bool is_idempotent;
   HttpFields metadata;  ///< The call's own, as it goes on the wire.
+  /// The caller's. Its head may be written in another micro-thread.
+  RequestContext context = RequestContext::current();
 };
 
 }  // namespace mt::detail::grpc

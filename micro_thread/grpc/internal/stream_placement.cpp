@@ -3,6 +3,7 @@
 #include <micro_thread/grpc/internal/streaming_call.h>
 
 #include <micro_thread/grpc/internal/session_set.h>
+#include <micro_thread/span/detail/conventions.h>
 
 namespace mt::detail::grpc {
 namespace {
@@ -115,11 +116,14 @@ void StreamingCall::reconsider() {
 }
 
 void StreamingCall::place(Replica& replica) noexcept try {
+  if (span_) end_sending(failure_.value_or(Error(Errc::timed_out, waiting_in_line)));
   clear();
   if (!kept_.empty()) send(kept_);
   if (has_closed_write_) end();
   chosen_ = &replica;
   placed_at_ = now();
+  span_ = begin_client_span(request.context);
+  span_id_ = span_ ? span_->ids.span : 0;
   ++replica.tries;
   begin(static_cast<SessionSet&>(replica), placed_at_, due_);
   if (!is_waiting()) return;
@@ -198,9 +202,21 @@ void StreamingCall::stop(const Error& why) noexcept {
   settle(why);
 }
 
+void StreamingCall::end_sending(const std::optional<Error>& failure) noexcept {
+  end_span(std::move(span_), [&](SpanRecord& span) {
+    describe_server(span, chosen_->target.address, chosen_->target.host);
+    if (const std::string& backend = group().group.options.name; !backend.empty())
+      span.set("peer.service", backend);
+    if (failure && *failure != Errc::cancelled) span.fail(*failure);
+    describe_grpc(span, request.method.path,
+                  static_cast<int>(failure ? mt::grpc::code_of(*failure) : Code::ok));
+  });
+}
+
 void StreamingCall::settle(const std::optional<Error>& failure, bool is_answer) noexcept {
   GroupState& state = group().group;
   has_ended_ = true;
+  if (span_) end_sending(failure);
   if (failure) outcome_ = request.named(failure->with_sent(was_seen_));
   if (!is_answer) ++state.stats.failed;
   group().count(request.method.path, failure ? mt::grpc::code_of(*failure) : Code::ok);

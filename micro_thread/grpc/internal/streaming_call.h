@@ -1,6 +1,7 @@
 #pragma once
 
 #include <micro_thread/grpc/internal/exchange.h>
+#include <micro_thread/span/detail/span_record.h>
 
 #include <new>
 
@@ -73,6 +74,8 @@ class StreamingCall final : public ClientStream, StreamingRequest, Exchange, Ala
   void stop(const Error& why) noexcept;
   void settle(const std::optional<Error>& failure, bool is_answer = false) noexcept;
 
+  void end_sending(const std::optional<Error>& failure) noexcept;
+
   bool is_wanted(TimePoint time) const noexcept override { return time < due_; }
   void move() noexcept override;
   /// Leaves the line of a stalled replica.
@@ -87,6 +90,7 @@ class StreamingCall final : public ClientStream, StreamingRequest, Exchange, Ala
   TimePoint due_ = TimePoint::max();
   ReplicaPointer chosen_;
   TimePoint placed_at_;
+  SpanPointer span_;  // Of its sending to `chosen_`.
   std::vector<const Replica*> tried_;
   std::vector<ReplicaPointer> tried_owners_;  // So that no new replica gets the address of one of those.
   std::size_t retries_ = 0;

@@ -1,6 +1,7 @@
 #include <micro_thread/grpc/internal/unary_call.h>
 
 #include <micro_thread/grpc/internal/session_set.h>
+#include <micro_thread/span/detail/conventions.h>
 
 namespace mt::detail::grpc {
 namespace {
@@ -26,9 +27,18 @@ class UnaryTry final : public Try, Exchange {
 
   void start() override {
     if (std::exchange(is_used_, true)) clear();
+    span_id_ = span != nullptr ? span->ids.span : 0;
     lend(call_.body);
     end();
     begin(static_cast<SessionSet&>(*replica), started, deadline);
+  }
+
+  void describe(SpanRecord& its_span, const Error* why) const override {
+    if (failure_) {  // A status that is an answer is no failure to the policy.
+      why = &*failure_;
+      its_span.fail(*why);
+    }
+    describe_grpc(its_span, name(), static_cast<int>(why != nullptr ? mt::grpc::code_of(*why) : Code::ok));
   }
 
   void withdraw() noexcept override {

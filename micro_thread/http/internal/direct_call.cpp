@@ -1,5 +1,6 @@
 #include <micro_thread/http/internal/direct_call.h>
 
+#include <micro_thread/http/internal/client_span.h>
 #include <micro_thread/http/internal/http1_exchange.h>
 #include <micro_thread/http/internal/route.h>
 #include <micro_thread/net/resolve.h>
@@ -68,10 +69,8 @@ Result<Lease> take_connection(Pool& pool, const Route& route, Need need, TimePoi
   return dialled.error();
 }
 
-}  // namespace
-
-Result<void> call_directly(Pool& pool, const std::shared_ptr<const Route>& route, const Call& call,
-                           Answer& answer) {
+Result<void> send_until_seen(Pool& pool, const std::shared_ptr<const Route>& route, const Call& call,
+                             Answer& answer) {
   bool was_sent = false;
   unsigned moved = 0;
   for (Moves moves{route->shares_connections(call.is_idempotent) ? Need::any : Need::fresh}; true;) {
@@ -87,6 +86,21 @@ Result<void> call_directly(Pool& pool, const std::shared_ptr<const Route>& route
         is_unseen ? ++moved <= Mishap::most_moves : mishap->kind == Mishap::Kind::stale && moves.on_stale();
     if (!goes_again) return mishap->error.with_sent(was_sent);
   }
+}
+
+}  // namespace
+
+Result<void> call_directly(Pool& pool, const std::shared_ptr<const Route>& route, const Call& call,
+                           Answer& answer) {
+  SpanPointer span = begin_client_span();
+  if (!span) return send_until_seen(pool, route, call, answer);
+  const RequestScope inside_span(context_inside(*span));
+  Result<void> done = send_until_seen(pool, route, call, answer);
+  end_span(std::move(span), [&](SpanRecord& ended) {
+    if (!done) ended.fail(done.error());
+    describe_request(ended, call, route->origin, answer.response.status);
+  });
+  return done;
 }
 
 }  // namespace mt::detail::http

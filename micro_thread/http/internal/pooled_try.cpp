@@ -1,5 +1,6 @@
 #include <micro_thread/http/internal/pooled_try.h>
 
+#include <micro_thread/http/internal/client_span.h>
 #include <micro_thread/http/internal/http1_exchange.h>
 #include <micro_thread/net/tls_error.h>
 
@@ -7,6 +8,7 @@ namespace mt::detail::http {
 
 void PooledTry::start() {
   need = shared_.moves.need;
+  status_ = 0;
   // A streamed request may have no deadline, but it must not wait in line for ever.
   full_deadline_ =
       std::exchange(deadline, std::min(deadline, saturating_add(started, shared_.call.timing.patience)));
@@ -85,11 +87,18 @@ void PooledTry::exchange() {
   if (!lease_) return;
   if (answer_.response.status != 0) answer_ = {};
   const std::shared_ptr<const Route> route = own_replica().route();
+  std::optional<RequestScope> inside_span;
+  if (span != nullptr) inside_span.emplace(context_inside(*span));
   const std::optional<Mishap> mishap =
       run_exchange(std::move(lease_), shared_.call, route, deadline, answer_);
+  status_ = answer_.response.status;
   if (mishap) return on_mishap(*mishap);
   if (is_withdrawn_) return;
   is_server_failure(answer_.response.status) ? on_server_failure() : finish();
+}
+
+void PooledTry::describe(SpanRecord& its_span, const Error* /*failure*/) const {
+  describe_request(its_span, shared_.call, own_replica().route()->origin, status_);
 }
 
 void PooledTry::on_mishap(const Mishap& mishap) noexcept {

@@ -27,6 +27,7 @@ class PooledTry final : public Try, Dial::Applicant {
   void start() override;
   void proceed(bool may_park) override;
   void withdraw() noexcept override;
+  void describe(SpanRecord& its_span, const Error* failure) const override;
   void on_granted(Lease lease) noexcept override;
   void on_refused(const Error& why) noexcept override;
 
@@ -42,6 +43,7 @@ class PooledTry final : public Try, Dial::Applicant {
   Lease lease_;  // Until the exchange takes it.
   Dial* dial_ = nullptr;
   Answer answer_;
+  int status_ = 0;  // Of this try's response, once it has one.
   bool is_withdrawn_ = false;
   Task<> child_;
 };

@@ -73,6 +73,11 @@ Result<void> check_headers(Call::Fields fields) noexcept {
     if (equal_in_any_case(name, "host")) host = value;
     if (equal_in_any_case(name, "connection") && equal_in_any_case(trim(value), "close")) keeps_alive = false;
   });
+  const RequestContext context = RequestContext::current();
+  const TraceHeaders trace(context);
+  for_each_trace_header(call, trace, [&](std::string_view name, std::string_view value) {
+    size += name.size() + value.size() + 4;
+  });
   out.reserve(size + extra);
 
   Pen pen(out.data());
@@ -80,7 +85,10 @@ Result<void> check_headers(Call::Fields fields) noexcept {
   if (proxy != nullptr) pen << origin.scheme() << origin.authority;
   pen << call.base_path << call.target << " HTTP/1.1\r\nHost: " << host << "\r\n";
   for_each_header(call, [&](std::string_view name, std::string_view value) {
-    if (!is_ours(name)) pen << name << ": " << value << "\r\n";
+    if (!is_ours(name) && !is_replaced(trace, name, value)) pen << name << ": " << value << "\r\n";
+  });
+  for_each_trace_header(call, trace, [&](std::string_view name, std::string_view value) {
+    pen << name << ": " << value << "\r\n";
   });
   if (call.asks_for_gzip) pen << "Accept-Encoding: gzip\r\n";
   if (proxy != nullptr && !proxy->credentials.empty())

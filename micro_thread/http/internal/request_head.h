@@ -3,6 +3,7 @@
 #include <micro_thread/base/buffer.h>
 #include <micro_thread/http/detail/text.h>
 #include <micro_thread/http/internal/call.h>
+#include <micro_thread/span/detail/trace_headers.h>
 
 namespace mt::detail::http {
 
@@ -17,6 +18,24 @@ void for_each_header(const Call& call, Visit visit) {
   for (const auto& [name, value] : call.default_headers) {
     if (!has_header(call.headers, name)) visit(name, value);
   }
+}
+
+/// Those that carry the trace on, unless the caller has set them.
+template <class Visit>
+void for_each_trace_header(const Call& call, const TraceHeaders& trace, Visit visit) {
+  const auto find = [&](std::string_view wanted) {
+    std::optional<std::string_view> own;
+    for_each_header(call, [&](std::string_view name, std::string_view value) {
+      if (equal_in_any_case(name, wanted)) own = value;
+    });
+    return own;
+  };
+  trace.for_each(find, visit);
+}
+
+[[nodiscard]] inline bool is_replaced(const TraceHeaders& trace, std::string_view name,
+                                      std::string_view value) noexcept {
+  return trace.replaces(value) && equal_in_any_case(name, traceparent_name);
 }
 
 /// Whether its head has a Content-Length.

@@ -11,7 +11,11 @@ void SharedRegion::write_context(std::size_t sender, std::size_t slot,
   const std::string_view values = RequestContextAccess::data(context).values.view();
   SharedReply& call = reply(sender, slot);
   call.request_id.store(context.id(), std::memory_order_release);
-  call.context_size.store(values.size(), std::memory_order_release);
+  const SpanIds& trace = RequestContextAccess::data(context).trace;
+  call.context_size.store(values.size() | (std::uint64_t{trace.flags} << 32U), std::memory_order_release);
+  call.trace_high.store(trace.trace_high, std::memory_order_release);
+  call.trace_low.store(trace.trace_low, std::memory_order_release);
+  call.span.store(trace.span, std::memory_order_release);
   for (std::size_t offset = 0; offset < values.size(); offset += sizeof(SharedWord)) {
     std::uint64_t word = 0;
     values.copy(reinterpret_cast<char*>(&word), sizeof word, offset);
@@ -22,8 +26,11 @@ void SharedRegion::write_context(std::size_t sender, std::size_t slot,
 std::optional<RequestContext> SharedRegion::read_context(std::size_t sender, std::size_t slot,
                                                          std::uint64_t ticket) const {
   const SharedReply& call = reply(sender, slot);
-  RequestData data{.id = call.request_id.load()};
-  if (const std::size_t size = std::min<std::size_t>(call.context_size.load(), RequestContext::max_bytes);
+  const std::uint64_t size_and_flags = call.context_size.load();
+  RequestData data{.id = call.request_id.load(),
+                   .trace = {call.trace_high.load(), call.trace_low.load(), call.span.load(),
+                             static_cast<std::uint8_t>(size_and_flags >> 32U)}};
+  if (const std::size_t size = std::min<std::size_t>(size_and_flags & UINT32_MAX, RequestContext::max_bytes);
       size != 0) {
     Buffer values;
     values.resize(size);

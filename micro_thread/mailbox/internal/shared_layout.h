@@ -71,7 +71,10 @@ struct alignas(64) SharedReply {
   SharedWord size;
   // The call's RequestContext, which the sender writes before `waiting`. Its values lie apart.
   SharedWord request_id;
-  SharedWord context_size;
+  SharedWord context_size;  ///< And above its 32 bits, the trace's flags.
+  SharedWord trace_high;
+  SharedWord trace_low;
+  SharedWord span;
 };
 
 }  // namespace mt::detail

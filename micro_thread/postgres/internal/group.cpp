@@ -1,5 +1,6 @@
 #include <micro_thread/postgres/internal/group.h>
 
+#include <micro_thread/postgres/internal/client_span.h>
 #include <micro_thread/postgres/internal/query_try.h>
 
 namespace mt::detail::postgres {
@@ -92,6 +93,19 @@ Result<Rows> Group::run(Borrowed& borrowed, const Statement& statement, Deadline
   if (const std::string state = mt::postgres::sqlstate(rows.error()); !state.empty())
     ++errors_[state.substr(0, 2)];
   if (expects_to_write && rows.failed_with(Code::read_only)) borrowed.server().on_read_only();
+  return rows;
+}
+
+Result<Rows> Group::run_in_own_span(Borrowed& borrowed, const Statement& statement, Deadline deadline,
+                                    bool expects_to_write) {
+  SpanPointer span = begin_client_span();
+  bool sent = false;
+  Result<Rows> rows = run(borrowed, statement, deadline, sent, expects_to_write);
+  end_span(std::move(span), [&](SpanRecord& ended) {
+    describe_server(ended, *borrowed.server().shown_address, borrowed.server().target.host);
+    ended.set("peer.service", group.options.name);
+    describe_statement(ended, shown_name(statement.query.sql()), rows ? nullptr : &rows.error());
+  });
   return rows;
 }
 

@@ -28,6 +28,9 @@ class Group final : public CallPolicy {
   /// Runs a statement on a borrowed session, and learns from its failure.
   [[nodiscard]] Result<Rows> run(Borrowed& borrowed, const Statement& statement, Deadline deadline,
                                  bool& sent, bool expects_to_write = true);
+  /// The same, for one that is no try of the call policy's.
+  [[nodiscard]] Result<Rows> run_in_own_span(Borrowed& borrowed, const Statement& statement,
+                                             Deadline deadline, bool expects_to_write = true);
 
   /// Whether neither `deadline` nor the running micro-thread has one.
   [[nodiscard]] static bool needs_default(Deadline deadline) noexcept {

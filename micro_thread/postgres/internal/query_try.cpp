@@ -1,5 +1,7 @@
 #include <micro_thread/postgres/internal/query_try.h>
 
+#include <micro_thread/postgres/internal/client_span.h>
+
 namespace mt::detail::postgres {
 
 void QueryTry::proceed(bool may_park) {
@@ -21,6 +23,10 @@ void QueryTry::withdraw() noexcept { child_ = {}; }
 
 std::string_view QueryTry::name() const noexcept {
   return statement_ != nullptr ? shown_name(statement_->query.sql()) : std::string_view();
+}
+
+void QueryTry::describe(SpanRecord& its_span, const Error* failure) const {
+  describe_statement(its_span, name(), failure == nullptr && !answer ? &answer.error() : nullptr);
 }
 
 void QueryTry::exchange() {

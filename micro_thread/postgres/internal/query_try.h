@@ -21,6 +21,7 @@ class QueryTry final : public Try {
   void proceed(bool may_park) override;
   void withdraw() noexcept override;
   [[nodiscard]] std::string_view name() const noexcept override;
+  void describe(SpanRecord& its_span, const Error* failure) const override;
 
   void exchange();
   void give_up(const Error& why) noexcept;

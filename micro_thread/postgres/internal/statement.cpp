@@ -94,6 +94,12 @@ Result<void> Parameters::check(const Query& query) noexcept {
 
 std::string_view shown_name(std::string_view sql) noexcept {
   const auto is_letter = [](char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; };
+  while (true) {  // A comment may hold anything.
+    sql.remove_prefix(std::min(sql.size(), sql.find_first_not_of(" \t\r\n(")));
+    if (!sql.starts_with("--") && !sql.starts_with("/*")) break;
+    const std::string_view end = sql.front() == '-' ? "\n" : "*/";
+    sql.remove_prefix(std::min(sql.size() - end.size(), sql.find(end, 2)) + end.size());
+  }
   sql = sql.substr(0, 64);
   const auto* const first = std::ranges::find_if(sql, is_letter);
   return {first, std::find_if_not(first, sql.end(), is_letter)};

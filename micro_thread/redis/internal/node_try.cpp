@@ -1,5 +1,6 @@
 #include <micro_thread/redis/internal/node_try.h>
 
+#include <micro_thread/redis/internal/client_span.h>
 #include <micro_thread/redis/internal/shared_connections.h>
 
 namespace mt::detail::redis {
@@ -40,6 +41,12 @@ void NodeTry::withdraw() noexcept {
 
 std::string_view NodeTry::name() const noexcept {
   return command != nullptr ? shown_name(*command) : batch->transaction() ? "MULTI" : "pipeline";
+}
+
+void NodeTry::describe(SpanRecord& its_span, const Error* failure) const {
+  if (batch != nullptr) return describe_batch(its_span, *batch, outcomes);
+  describe_database(its_span, "redis", name());
+  if (failure == nullptr && answer && !answer->has_value()) its_span.fail(answer->error());
 }
 
 bool NodeTry::take(Reply&& next) noexcept {

@@ -16,6 +16,7 @@ struct NodeTry final : ChannelTry {
   void start() override;
   void withdraw() noexcept override;
   [[nodiscard]] std::string_view name() const noexcept override;
+  void describe(SpanRecord& its_span, const Error* failure) const override;
 
   /// Takes its next reply, and gives whether that was the last.
   [[nodiscard]] bool take(Reply&& next) noexcept;

@@ -126,6 +126,9 @@ class GroupCall {
           choice.is_trial ? std::min(group_.options.eject_time, (deadline_ - time_) / 2) : Duration::max();
       hedge_at_ = saturating_add(time_, std::min(patience, policy_.hedge_delay.get(group_.options)));
     }
+    const LocalValues* locals = group_.scheduler->running().inherited_locals.get();
+    if (locals != nullptr && locals->request.trace.is_sampled())
+      begin_try_span(one, ++spans_, &one == hedge_);
     begin_try(one, *choice.replica, time_, time_ + budget);
     if (!one.sent) plan_look(one);
   }
@@ -299,6 +302,7 @@ class GroupCall {
   Try* hedge_ = nullptr;
   std::size_t retries_ = 0;
   std::uint32_t shunned_ = 0;  // So many at the front of `failed_on_` get no further try.
+  std::uint16_t spans_ = 0;
   std::uint8_t redials_ = 0;
   bool hedged_ = false;
   bool sent_ = false;

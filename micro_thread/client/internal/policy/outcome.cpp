@@ -28,6 +28,10 @@ void end_lost_try(Try& one, Ending ending, Health& health, TimePoint time) noexc
     // A replica that cannot be reached is down or stalled, which ends as soon as it can.
     if (one.sent) health.on_failure(one, time);
   }
+  if (one.span != nullptr) {
+    const Error why = one.error.value_or(Error(timed_out ? Errc::timed_out : Errc::cancelled, "call"));
+    end_try_span(one, was_done && !one.error ? nullptr : &why, !was_done && !timed_out);
+  }
   one.replica.reset();
 }
 

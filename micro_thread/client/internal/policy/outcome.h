@@ -13,6 +13,9 @@ enum class Ending : std::uint8_t {
   dropped,    ///< Its call no longer needs it.
 };
 
+[[gnu::cold]] void begin_try_span(Try& one, std::size_t number, bool is_hedge) noexcept;
+[[gnu::cold]] void end_try_span(Try& one, const Error* failure, bool was_abandoned) noexcept;
+
 inline void begin_try(Try& one, Replica& replica, TimePoint time, TimePoint deadline) {
   one.replica = &replica;
   one.caller = &replica.group.scheduler->running();
@@ -26,6 +29,7 @@ inline void begin_try(Try& one, Replica& replica, TimePoint time, TimePoint dead
 }
 
 inline void end_won_try(Try& one, Health& health, TimePoint time) noexcept {
+  if (one.span != nullptr) end_try_span(one, nullptr, false);
   const ReplicaPointer replica = std::move(one.replica);
   --replica->group.awaited;
   replica->backlog.on_end();

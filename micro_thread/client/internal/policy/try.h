@@ -4,6 +4,8 @@
 
 namespace mt::detail {
 
+struct SpanRecord;
+
 /// One sending of a call's request to one replica. A transport derives from it, adds the request and the
 /// reply, and gives two to each call, which uses them for all its tries. They live on the caller's stack.
 class Try {
@@ -26,6 +28,9 @@ class Try {
   /// What reports call the request, such as its method.
   [[nodiscard]] virtual std::string_view name() const noexcept { return {}; }
 
+  /// Names its span as it ends, and adds what the protocol knows. `failure` is null if the policy saw none.
+  virtual void describe(SpanRecord& its_span, const Error* failure) const;
+
   /// All three wake the caller.
   void ask_to_proceed() noexcept {
     wants_to_proceed = true;
@@ -42,7 +47,8 @@ class Try {
   MicroThread* caller;
   TimePoint started;
   TimePoint deadline;
-  std::size_t position;  ///< In its replica's backlog.
+  std::size_t position;        ///< In its replica's backlog.
+  SpanRecord* span = nullptr;  ///< If the request is being recorded. The try's end frees it.
 
   // Set by the transport. The policy clears them for the next try.
   bool sent = false;           ///< Some of it may have left.

@@ -31,9 +31,14 @@ RequestFields::RequestFields(const Call& call, const Route& route) {
   list_.add_value(":path",
                   call.base_path.empty() ? call.target : path_.append(call.base_path).append(call.target));
   for_each_header(call, [&](std::string_view name, std::string_view value) {
+    if (is_replaced(trace_, name, value)) return;
+    const bool accepts_trailers = equal_in_any_case(name, "te") && trim(value) == "trailers";
     if (!equal_in_any_case(name, "host") && !equal_in_any_case(name, "content-length") &&
-        !http2::is_connection_field(name))
+        (accepts_trailers || !http2::is_connection_field(name)))
       add_header(list_, name, trim(value));
+  });
+  for_each_trace_header(call, trace_, [&](std::string_view name, std::string_view value) {
+    list_.add_unique_value(name, value);
   });
   if (call.asks_for_gzip) list_.add_constant("accept-encoding", "gzip");
   if (states_its_length(call)) {

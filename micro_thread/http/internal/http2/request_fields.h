@@ -2,6 +2,7 @@
 
 #include <micro_thread/http/detail/http2/fields.h>
 #include <micro_thread/http/internal/call.h>
+#include <micro_thread/span/detail/trace_headers.h>
 
 namespace mt::detail::http {
 
@@ -15,6 +16,8 @@ class RequestFields {
   [[nodiscard]] const http2::FieldList& list() const noexcept { return list_; }
 
  private:
+  RequestContext context_ = RequestContext::current();
+  TraceHeaders trace_{context_};
   http2::FieldList list_;
   std::string path_;
   std::array<char, 20> length_{};

@@ -1,6 +1,7 @@
 #include <micro_thread/redis/internal/dedicated/connection.h>
 
 #include <micro_thread/net/internal/address_text.h>
+#include <micro_thread/redis/internal/client_span.h>
 #include <micro_thread/sched/current.h>
 #include <micro_thread/sched/internal/scheduler.h>
 
@@ -34,7 +35,17 @@ Result<void> DedicatedConnection::receive_all(Outcomes& outcomes, std::size_t co
   return {};
 }
 
-Outcomes DedicatedConnection::exchange(const Batch& batch, Deadline deadline, bool may_block) try {
+Outcomes DedicatedConnection::exchange(const Batch& batch, Deadline deadline, bool may_block) {
+  SpanPointer span = begin_client_span();
+  Outcomes outcomes = send_and_receive(batch, deadline, may_block);
+  end_span(std::move(span), [&](SpanRecord& ended) {
+    describe_server(ended, peer_);
+    describe_batch(ended, batch, outcomes);
+  });
+  return outcomes;
+}
+
+Outcomes DedicatedConnection::send_and_receive(const Batch& batch, Deadline deadline, bool may_block) try {
   Outcomes outcomes;
   outcomes.reserve(batch.size());
   Result<void> step = unwatch(deadline);

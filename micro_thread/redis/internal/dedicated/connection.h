@@ -34,6 +34,7 @@ class DedicatedConnection : public Link<DedicatedConnection> {
   bool must_unwatch = false;
 
  private:
+  [[nodiscard]] Outcomes send_and_receive(const Batch& batch, Deadline deadline, bool may_block);
   [[nodiscard]] Result<void> unwatch(Deadline deadline);
   [[nodiscard]] Result<void> receive_all(Outcomes& outcomes, std::size_t count, Deadline deadline);
 
