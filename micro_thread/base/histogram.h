@@ -21,6 +21,9 @@ class Histogram {
   [[nodiscard]] Duration min() const noexcept { return count_ == 0 ? Duration::zero() : min_; }
   [[nodiscard]] Duration max() const noexcept { return max_; }
   [[nodiscard]] Duration mean() const noexcept;
+  [[nodiscard]] std::chrono::duration<double> sum() const noexcept {
+    return std::chrono::duration<double, Duration::period>(sum_);
+  }
   /// How many were at most `bound`. It may count those that are up to one part in `resolution` more.
   [[nodiscard]] std::uint64_t count_up_to(Duration bound) const noexcept;
   /// By nearest rank. It is never too low, and too high by at most one part in `resolution`.

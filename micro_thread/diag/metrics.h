@@ -40,11 +40,27 @@ class Gauge {
   detail::Series* series_;
 };
 
-/// A histogram with buckets from 10 µs to 10 s. By custom, its name ends in `_seconds`.
+// A histogram's `buckets` are their upper bounds: at most 100, each larger than the one before. One more
+// takes what is past the last. All series of one name must have the same.
+
+/// A histogram of durations. By custom, its name ends in `_seconds`.
 class Latency {
  public:
+  /// With buckets from 10 µs to 10 s.
   Latency(std::string name, std::string help, Labels labels = {});
+  Latency(std::string name, std::string help, Labels labels, const std::vector<Duration>& buckets);
   void record(Duration value) const noexcept;
+
+ private:
+  detail::Series* series_;
+};
+
+/// A histogram of any other amount, such as a size.
+class Distribution {
+ public:
+  Distribution(std::string name, std::string help, Labels labels, std::vector<double> buckets);
+  /// An amount that is negative or not finite counts as zero, so that the sum only grows.
+  void record(double amount) const noexcept;
 
  private:
   detail::Series* series_;
@@ -52,14 +68,15 @@ class Latency {
 
 /// A reading of one series.
 struct Metric {
-  enum class Kind : std::uint8_t { counter, gauge, latency };
+  enum class Kind : std::uint8_t { counter, gauge, latency, distribution };
 
   Kind kind = Kind::gauge;
   std::string name{};
   std::string help{};
   Labels labels{};
-  double value = 0;                      ///< A latency's is the sum, in seconds.
-  std::vector<std::uint64_t> buckets{};  ///< A latency's counts, not cumulative.
+  double value = 0;                      ///< A histogram's is the sum; for a latency, in seconds.
+  std::vector<std::uint64_t> buckets{};  ///< A histogram's counts, not cumulative.
+  std::vector<double> bounds{};          ///< Of those buckets. Empty for a latency that has the usual ones.
 };
 
 /// The program's own, and those of this process's schedulers, pools, Backends, named mailboxes and named
@@ -69,5 +86,16 @@ struct Metric {
 
 /// Prometheus's text format. Readings with the same name and labels are added up.
 [[nodiscard]] std::string to_prometheus(const std::vector<Metric>& metrics);
+
+namespace detail {
+
+/// One reading for each name and labels, in their order: the sum of those that there were.
+[[nodiscard]] std::vector<Metric> add_up(const std::vector<Metric>& metrics);
+/// The program's own series that have recorded something.
+[[nodiscard]] std::vector<Metric> read_used_series();
+/// For a forked child whose parent reports those: sets them to zero, and hides each until it is used here.
+void disown_used_series();
+
+}  // namespace detail
 
 }  // namespace mt

@@ -48,9 +48,15 @@ Result<void> DatagramSocket::send_to(const Endpoint& peer, std::string_view byte
 }
 
 Result<DatagramSocket> bind_datagram(const Endpoint& address) {
+  return detail::bind_datagram_socket(address, false);
+}
+
+Result<DatagramSocket> detail::bind_datagram_socket(const Endpoint& address, bool is_ipv6_only) {
   Result<UniqueFd> opened = detail::open_descriptor(address, SOCK_DGRAM);
   if (!opened) return opened.error();
   const int fd = opened->get();
+  const int on = 1;
+  if (is_ipv6_only) ::setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
   if (auto bound = detail::bind_socket(fd, SOCK_DGRAM, address); !bound) return bound.error();
   return DatagramSocket(detail::make_socket(std::move(*opened), SOCK_DGRAM, detail::local_address(fd)));
 }

@@ -6,6 +6,12 @@
 
 namespace mt {
 
+class DatagramSocket;
+
+namespace detail {
+[[nodiscard]] Result<DatagramSocket> bind_datagram_socket(const Endpoint& address, bool is_ipv6_only);
+}
+
 /// A datagram that was received: it is in the first `size` bytes of the caller's buffer.
 struct Datagram {
   std::size_t size = 0;
@@ -28,7 +34,7 @@ class DatagramSocket : public SocketHandle {
   [[nodiscard]] Result<void> send_to(const Endpoint& peer, std::string_view bytes, Deadline deadline = {});
 
  private:
-  friend Result<DatagramSocket> bind_datagram(const Endpoint& address);
+  friend Result<DatagramSocket> detail::bind_datagram_socket(const Endpoint& address, bool is_ipv6_only);
   explicit DatagramSocket(detail::SocketPointer socket) noexcept : SocketHandle(std::move(socket)) {}
 };
 

@@ -37,6 +37,7 @@ Result<Listener> listen(const Endpoint& address, const ListenOptions& options) {
   if (options.reuse_port && ::setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &on, sizeof on) != 0) {
     return detail::with_peer(Error::from_errno(errno, "share the port"), address);
   }
+  if (options.ipv6_only) ::setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
   if (auto bound = detail::bind_socket(fd, SOCK_STREAM, address); !bound) return bound.error();
   if (::listen(fd, options.backlog) != 0)
     return detail::with_peer(Error::from_errno(errno, "listen"), address);

@@ -12,6 +12,8 @@ struct ListenOptions {
   /// An accepted TCP connection fails once its peer has acknowledged neither data nor keepalive probes for
   /// this long. A peer that only stops reading is not affected. `Duration::max()` leaves only keepalive.
   Duration user_timeout = std::chrono::seconds(60);
+  /// For an IPv6 address: leaves the port's IPv4 side to another socket (`IPV6_V6ONLY`).
+  bool ipv6_only = false;
 };
 
 /// A listening TCP or Unix socket.

@@ -35,6 +35,38 @@ TEST(Metrics, TheProgramsOwnAddUpOverThreads) {
   }));
 }
 
+TEST(Metrics, HistogramsTakeTheirOwnBuckets) {
+  const mt::Latency waits("own_wait_seconds", "Waits", {}, {100ms, 1min});
+  for (const mt::Duration wait : {mt::Duration(100ms), mt::Duration(2s), mt::Duration(2min)})
+    waits.record(wait);
+  const mt::Distribution sizes("own_size_bytes", "Sizes", {{"kind", "a"}}, {0, 1024});
+  for (const double size : {-1.0, 5.0, 1024.0, 2000.0}) sizes.record(size);
+  const std::string text = mt::to_prometheus(mt::read_metrics().value());
+  EXPECT_THAT(text, HasSubstr(R"(# TYPE own_size_bytes histogram
+own_size_bytes_bucket{kind="a",le="0"} 1
+own_size_bytes_bucket{kind="a",le="1024"} 3
+own_size_bytes_bucket{kind="a",le="+Inf"} 4
+own_size_bytes_sum{kind="a"} 3029
+own_size_bytes_count{kind="a"} 4
+)"));
+  EXPECT_THAT(text, HasSubstr(R"(
+own_wait_seconds_bucket{le="0.1"} 1
+own_wait_seconds_bucket{le="60"} 2
+own_wait_seconds_bucket{le="+Inf"} 3
+)"));
+  for (const std::vector<double>& bad : {std::vector<double>{}, {2, 1}, {1, 1}, {1, INFINITY}, {NAN}})
+    EXPECT_THROW(mt::Distribution("own_other", "", {}, bad), mt::BadResult);
+  EXPECT_THROW(mt::Latency("own_wait_seconds", "", {{"with", "the usual buckets"}}), mt::BadResult);
+}
+
+TEST(Metrics, AHistogramsSumGrowsByExactlyWhatIsRecorded) {
+  mt::Histogram latency;
+  for (int call = 0; call < 1'000'000; ++call) latency.record(call % 2 == 0 ? 1000ns : 1001ns);
+  // Its mean is now rounded down, where before it was rounded up.
+  latency.record(10ns);
+  EXPECT_DOUBLE_EQ(latency.sum().count(), 1.000'500'010);
+}
+
 TEST(Metrics, BadNamesAndEndlessSeriesAreRefused) {
   EXPECT_TRUE(passes_in_child([] {
     for (const char* name : {"", "1st", "a b", "a\n", "__own"})

@@ -36,11 +36,7 @@ Result<void> move_to_cpu(int cpu) noexcept {
 /// Threads started while it lives inherit the mask.
 class SignalsBlocked {
  public:
-  SignalsBlocked() noexcept {
-    sigset_t blocked;
-    ::sigfillset(&blocked);
-    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGPROF, SIGURG})
-      ::sigdelset(&blocked, own);
+  explicit SignalsBlocked(const sigset_t& blocked) noexcept {
     ::pthread_sigmask(SIG_BLOCK, &blocked, &before_);
   }
   SignalsBlocked(const SignalsBlocked&) = delete;
@@ -52,6 +48,22 @@ class SignalsBlocked {
 };
 
 }  // namespace
+
+sigset_t programs_signals() noexcept {
+  sigset_t signals;
+  ::sigfillset(&signals);
+  for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGPROF, SIGURG}) ::sigdelset(&signals, own);
+  return signals;
+}
+
+sigset_t mask_for_programs_code() noexcept {
+  sigset_t mask;
+  ::pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+  struct sigaction on_broken_pipe{};
+  ::sigaction(SIGPIPE, nullptr, &on_broken_pipe);
+  if (on_broken_pipe.sa_handler == SIG_DFL) ::sigaddset(&mask, SIGPIPE);
+  return mask;
+}
 
 std::vector<int> process_cpus() {
   const cpu_set_t set = process_cpu_set();
@@ -68,8 +80,9 @@ Result<void> settle_child(const std::vector<int>& cpus, int cpu) noexcept {
   return move_to_cpu(cpu);
 }
 
-Result<std::thread> start_own_thread(std::string name, int cpu, std::function<void()> body) try {
-  const SignalsBlocked blocked;
+Result<std::thread> start_own_thread(std::string name, int cpu, std::function<void()> body,
+                                     SignalMask mask) try {
+  const SignalsBlocked blocked(mask == SignalMask::full ? programs_signals() : mask_for_programs_code());
   return std::thread([name = std::move(name), cpu, body = std::move(body)] {
     ::pthread_setname_np(::pthread_self(), name.substr(0, longest_thread_name).c_str());
     if (auto moved = move_to_cpu(cpu); !moved) warn(moved.error().message());

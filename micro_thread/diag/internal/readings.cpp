@@ -36,7 +36,7 @@ struct Sheet {
 };
 
 Buckets coarsen(const Histogram& fine) {
-  Buckets coarse{.seconds = seconds(fine.mean()) * static_cast<double>(fine.count())};
+  Buckets coarse{.seconds = fine.sum().count()};
   std::uint64_t below = 0;
   for (std::size_t index = 0; index < Buckets::bounds.size(); ++index) {
     coarse.counts[index] = fine.count_up_to(Duration(Buckets::bounds[index])) - below;

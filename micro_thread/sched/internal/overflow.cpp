@@ -1,6 +1,7 @@
 #include <micro_thread/sched/internal/overflow.h>
 
 #include <micro_thread/sched/internal/scheduler.h>
+#include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,7 +19,11 @@ void report(const MicroThread& thread) noexcept {
   std::array<char, 256> line{};
   const char* end = fmt::format_to(line.data(), "micro_thread: stack overflow in {}, whose stack is {} KiB\n",
                                    Description(thread).view(), size / 1024);
-  ::syscall(SYS_write, STDERR_FILENO, line.data(), end - line.data());  // A hooked write could park.
+  // Not libc's calls, as hooked ones could park. A full pipe must not keep the process from ending.
+  pollfd room{STDERR_FILENO, POLLOUT, 0};
+  timespec patience{.tv_sec = 1, .tv_nsec = 0};
+  if (::syscall(SYS_ppoll, &room, 1, &patience, nullptr, 0) == 1)
+    ::syscall(SYS_write, STDERR_FILENO, line.data(), end - line.data());
 }
 
 void on_fault(int signal, siginfo_t* info, void* context) {

@@ -62,7 +62,8 @@ Watcher* Poller::watcher(int fd) const noexcept {
 }
 
 bool Poller::poll(int timeout_ms) noexcept {
-  const int count = ::epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()), timeout_ms);
+  const int count = ::epoll_pwait(epoll_.get(), events_.data(), static_cast<int>(events_.size()), timeout_ms,
+                                  timeout_ms != 0 ? sleep_mask : nullptr);
   if (count < 0) {
     check(errno == EINTR, "epoll_wait failed: the program closed the scheduler's own descriptor");
     return false;

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 
 #include <array>
+#include <csignal>
 #include <cstdint>
 #include <vector>
 
@@ -45,6 +46,9 @@ class Poller {
 
   /// Waits up to `timeout_ms` (-1 is for ever), and hands out the events. True if more may be pending.
   bool poll(int timeout_ms) noexcept;
+
+  /// If set, the thread's signal mask while it sleeps.
+  const sigset_t* sleep_mask = nullptr;
 
  private:
   struct Entry {

@@ -1,10 +1,15 @@
 #include <micro_thread/service/internal/scheduler_thread.h>
 
+#include <micro_thread/base/detail/cgroup.h>
 #include <micro_thread/base/detail/check.h>
 #include <micro_thread/base/internal/report.h>
 #include <micro_thread/sched/current.h>
 
 std::vector<int> mt::available_cpus() { return detail::process_cpus(); }
+
+std::size_t mt::usable_cpu_count() {
+  return std::max<std::size_t>(std::min(available_cpus().size(), detail::cgroup_cpu_limit()), 1);
+}
 
 namespace mt::detail {
 namespace {
@@ -28,7 +33,8 @@ Result<std::vector<int>> plan_cpus(const HostOptions& options) {
   const std::vector<int>& cpus = options.cpus.empty() ? allowed : options.cpus;
   if (cpus.empty())
     return Error(std::errc::not_supported, "start schedulers").with_reason("the process's CPUs are unknown");
-  std::vector<int> plan(options.count != 0 ? options.count : cpus.size(), any_cpu);
+  const std::size_t usual = options.cpus.empty() ? usable_cpu_count() : cpus.size();
+  std::vector<int> plan(options.count != 0 ? options.count : usual, any_cpu);
   if (options.pin || !options.cpus.empty()) {
     for (std::size_t index = 0; index < plan.size(); ++index) plan[index] = cpus[index % cpus.size()];
   }
@@ -43,17 +49,23 @@ Result<std::unique_ptr<SchedulerThread>> SchedulerThread::start(std::string name
   self->stop_timeout_ = options.stop_timeout;
   Latch started;
   Result<void> outcome;
-  Result<std::thread> thread =
-      start_own_thread(self->name_, cpu, [&, &ended = self->ended_, body = std::move(body)] {
+  Result<std::thread> thread = start_own_thread(
+      self->name_, cpu,
+      [&, &ended = self->ended_, body = std::move(body)] {
         const Result<Scheduler*> scheduler = Scheduler::start(options);
         if (!scheduler) outcome = scheduler.error();
         started.open();  // The starter's variables are gone after this.
         if (scheduler) {
+          // The program's code needs the inherited mask, but an idle thread need not take the program's
+          // signals.
+          const sigset_t blocked = programs_signals();
+          (*scheduler)->poller().sleep_mask = &blocked;
           body();
           (*scheduler)->stop();
         }
         ended.open();
-      });
+      },
+      SignalMask::inherited);
   if (!thread) return thread.error();
   self->thread_ = std::move(*thread);
   const Shield shield;

@@ -5,6 +5,7 @@
 #include <micro_thread/base/result.h>
 #include <micro_thread/sync/request_context.h>
 
+#include <csignal>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -24,6 +25,8 @@ class OffloadJob : public Link<OffloadJob> {
   /// Null once the caller has given up. The pool thread then owns the job. Guarded by the pool's lock.
   Waiter* waiter = nullptr;
   RequestContext context;
+  /// The caller's, for the programs that the job may start. An idle pool thread blocks all signals.
+  std::optional<sigset_t> signal_mask;
 };
 
 /// Runs `job` on the pool. If the caller abandons it, this fails and leaves `job` empty.

@@ -12,7 +12,11 @@ std::atomic<OffloadPool*> newest_pool{nullptr};
 
 void run_in_context(OffloadJob& job) {
   const RequestScope callers(job.context);
+  if (!job.signal_mask) return job.run();
+  sigset_t own;
+  ::pthread_sigmask(SIG_SETMASK, &*job.signal_mask, &own);
   job.run();
+  ::pthread_sigmask(SIG_SETMASK, &own, nullptr);
 }
 
 }  // namespace
@@ -112,6 +116,7 @@ Result<void> OffloadPool::run(std::unique_ptr<OffloadJob>& job, Deadline deadlin
     return Error(Errc::timed_out, what);
 
   job->context = RequestContext::current();
+  job->signal_mask = mask_for_programs_code();
   ObjectLock lock(state_.mutex);
   Waiter waiter;
   job->waiter = &waiter;
