@@ -11,6 +11,9 @@ target_link_libraries(sync_frame PUBLIC micro_thread http PRIVATE spdlog::spdlog
 if(MT_HTTP2)
   target_link_libraries(sync_frame PRIVATE $<BUILD_INTERFACE:PkgConfig::MT_NGHTTP2>)
 endif()
+if(MT_TRACE)
+  target_link_libraries(sync_frame PUBLIC mt_trace)
+endif()
 set_target_properties(sync_frame PROPERTIES INSTALL_RPATH $ORIGIN)
 file(GLOB folders internal/*)
 # A later folder takes its files from an earlier one, so the first keeps only those that are in no other.

@@ -1,6 +1,7 @@
 #include <sync_frame/app.h>
 
 #include <sync_frame/internal/config/backend_keys.h>
+#include <sync_frame/internal/config/secrets.h>
 #include <sync_frame/internal/master/embedded.h>
 #include <sync_frame/internal/master/standalone.h>
 #include <sync_frame/internal/serve/framed_protocol.h>
@@ -132,10 +133,21 @@ std::size_t App::add_state(std::function<std::shared_ptr<void>()> make) {
 
 std::size_t App::add_setting(std::string_view name, SettingValue fallback, std::string help,
                              std::function<std::string(const SettingValue&)> find_flaw) {
-  return describe().schema.add({.path = fmt::format("app.{}", name),
-                                .fallback = std::move(fallback),
-                                .help = std::move(help),
-                                .find_flaw = std::move(find_flaw)});
+  Key key{.path = fmt::format("app.{}", name),
+          .fallback = std::move(fallback),
+          .help = std::move(help),
+          .find_flaw = std::move(find_flaw)};
+  if (key.holds<std::string>() || key.holds<std::vector<std::string>>())
+    key.conceal = conceal_for_setting(name);
+  return describe().schema.add(std::move(key));
+}
+
+Setting<std::string> App::secret(std::string_view name, std::string help) {
+  const std::size_t slot = describe().schema.add({.path = fmt::format("app.{}", name),
+                                                  .fallback = std::string(),
+                                                  .help = std::move(help),
+                                                  .conceal = conceal_all});
+  return {blueprint_.get(), slot};
 }
 
 void App::set_default(std::string_view key, std::string_view value) {

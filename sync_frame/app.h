@@ -125,12 +125,16 @@ class App {
     return {blueprint_.get(), slot};
   }
 
-  /// Changes what a key is when neither a flag nor the file sets it: `set_default("timeouts.request",
+  /// A text setting that is never printed, such as a password. It is empty unless it is set.
+  [[nodiscard]] Setting<std::string> secret(std::string_view name, std::string help = {});
+
+  /// Changes what a key is when nothing else sets it: `set_default("timeouts.request",
   /// "80ms")`. A listener's key exists once something serves it.
   void set_default(std::string_view key, std::string_view value);
 
-  /// Takes over the process and its signals until it is told to stop. Returns the exit code: 0 after a stop,
-  /// 1 if it cannot start, 2 for bad flags or a bad config file.
+  /// Takes over the process and its signals until it is told to stop. It also heeds the `MT_*` and `OTEL_*`
+  /// variables. Returns the exit code: 0 after a stop, 1 if it cannot start, 2 for bad flags or a bad config
+  /// file.
   [[nodiscard]] int run();
 
   /// Starts it on threads of its own, and returns once it serves. It leaves signals and the environment

@@ -1,21 +1,66 @@
 #pragma once
 
-// The server's log. A line carries the worker and the request that it was written for, and a call never
-// waits: if the log's reader falls behind, the oldest lines are dropped and counted. Control characters are
-// escaped.
+// The server's log. A line carries the worker, the request and the trace that it was written for, and a call
+// never waits: if the log's reader falls behind, the oldest lines are dropped and counted. Control characters
+// are escaped.
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string>
 
 namespace mt::log {
 
 enum class Level : std::uint8_t { debug, info, warning, error };
 
+/// A key, and any value that fmt can format. Numbers and bools stay such in JSON. It borrows both, so make it
+/// in the call: `log::info("paid", {{"order", id}, {"cents", 1250}})`.
+class Field {
+ public:
+  struct Value {
+    std::string text;
+    bool is_number;  ///< Or a bool.
+  };
+
+  template <class T>
+  Field(std::string_view key, const T& value) noexcept
+      : key_(key), value_(static_cast<const void*>(std::addressof(value))), read_(read<T>) {}
+
+  [[nodiscard]] std::string_view key() const noexcept { return key_; }
+  [[nodiscard]] Value value() const { return read_(value_); }
+
+ private:
+  template <class T>
+  static Value read(const void* erased) {
+    const T& value = *static_cast<const T*>(erased);
+    bool is_number = std::is_integral_v<T> && !std::is_same_v<T, char>;
+    if constexpr (std::is_floating_point_v<T>) is_number = std::isfinite(value);
+    return {fmt::format("{}", value), is_number};
+  }
+
+  std::string_view key_;
+  const void* value_;
+  Value (*read_)(const void*);
+};
+
+using Fields = std::initializer_list<Field>;
+
 [[nodiscard]] bool enabled(Level level) noexcept;
 
 /// Thread-safe. With no server running, the line goes to standard error.
 void write(Level level, std::string_view message) noexcept;
+/// With fields, the message is plain text and no format.
+void write(Level level, std::string_view message, Fields fields) noexcept;
+
+inline void debug(std::string_view message, Fields fields) noexcept { write(Level::debug, message, fields); }
+inline void info(std::string_view message, Fields fields) noexcept { write(Level::info, message, fields); }
+inline void warning(std::string_view message, Fields fields) noexcept {
+  write(Level::warning, message, fields);
+}
+inline void error(std::string_view message, Fields fields) noexcept { write(Level::error, message, fields); }
 
 template <class... Args>
 void print(Level level, fmt::format_string<Args...> format, Args&&... args) {

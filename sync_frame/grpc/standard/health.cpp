@@ -20,8 +20,8 @@ HealthCheckResponse saying(HealthCheckResponse::ServingStatus status) {
 // retires, its successor already does, and a balancer must not drop the address.
 HealthCheckResponse::ServingStatus readiness() {
   const Worker& worker = Worker::current();
-  return worker.stopping.is_set() && !worker.is_retiring ? HealthCheckResponse::NOT_SERVING
-                                                         : HealthCheckResponse::SERVING;
+  return worker.unready.is_set() && !worker.is_retiring ? HealthCheckResponse::NOT_SERVING
+                                                        : HealthCheckResponse::SERVING;
 }
 
 class Health final : public StandardService {
@@ -44,8 +44,9 @@ class Health final : public StandardService {
     const bool is_known = knows(request);
     const auto first = is_known ? readiness() : HealthCheckResponse::SERVICE_UNKNOWN;
     Result<void> done = out.write(saying(first));
-    if (done) done = Worker::current().stopping.wait();
+    if (done) done = Worker::current().unready.wait();
     if (done && is_known && readiness() != first) done = out.write(saying(readiness()));
+    if (done) done = Worker::current().stopping.wait();
     // It is usual for a watch to end by its client's deadline or cancel, so that is no failure to log.
     return done ? take_leave() : mt::grpc::error(mt::grpc::code_of(done.error()));
   }

@@ -16,6 +16,7 @@ struct AdminPages::Answer {
   std::optional<std::size_t> worker;
   nlohmann::json value;
   std::string failure;
+  std::uint64_t life = 0;
 };
 
 namespace {
@@ -49,7 +50,8 @@ AdminPages::AdminPages(const WorkerResources& resources, const Phase& phase)
     : lines(resources.blueprint.config.get()->processes ? resources.table.rows().size() : 0),
       resources_(resources),
       phase_(phase),
-      own_process_(resources.table.rows().size()) {}
+      own_process_(resources.table.rows().size()),
+      counters_(std::max<std::size_t>(lines.size(), 1)) {}
 
 std::vector<HttpRoute> AdminPages::routes() {
   const auto page = [](const HttpRequest& /*request*/) {
@@ -74,7 +76,8 @@ std::vector<AdminPages::Answer> AdminPages::ask_all(Inquiry inquiry) {
     const std::shared_ptr<InquiryLine> line = lines[worker];
     try {
       if (line == nullptr) return {worker, {}, "it is being replaced"};
-      return {worker, line->ask(inquiry, deadline), {}};
+      const std::uint64_t life = resources_.table.rows()[worker].lives;
+      return {worker, line->ask(inquiry, deadline), {}, life};
     } catch (...) {
       return {worker, {}, "it does not answer: " + exception_text()};
     }
@@ -86,7 +89,10 @@ std::vector<AdminPages::Answer> AdminPages::ask_all(Inquiry inquiry) {
 }
 
 HttpResponse AdminPages::metrics() {
-  std::vector<Metric> all;
+  const std::lock_guard one_at_a_time(scraping_);
+  // What `main` recorded before it forked the workers.
+  std::vector<Metric> all = lines.empty() ? std::vector<Metric>() : read_used_series();
+  for (Metric& metric : all) metric.labels.try_emplace("worker", "main");
   for (const Answer& answer : ask_all(Inquiry::metrics)) {
     if (answer.worker) {
       all.push_back({.name = "mt_worker_answered",
@@ -94,7 +100,8 @@ HttpResponse AdminPages::metrics() {
                      .labels = {{"worker", fmt::to_string(*answer.worker)}},
                      .value = answer.failure.empty() ? 1.0 : 0.0});
     }
-    for (Metric& metric : metrics_from(answer.value)) {
+    for (Metric& metric :
+         counters_[answer.worker.value_or(0)].steady(metrics_from(answer.value), answer.life)) {
       if (answer.worker) metric.labels.try_emplace("worker", fmt::to_string(*answer.worker));
       all.push_back(std::move(metric));
     }
@@ -160,7 +167,7 @@ HttpResponse AdminPages::trace(const HttpRequest& request) {
 const char* AdminPages::state_of(const WorkerRow& row) const {
   const TimePoint time = now();
   if (phase_ != Phase::serving) return phase_ == Phase::starting ? "starting" : "stopping";
-  if (row.can_take(time)) return "ready";
+  if (row.can_take(time)) return row.is_lame_duck ? "lame duck" : "ready";
   if (time - row.last_beat.load() > resources_.blueprint.config.get()->timeouts.hang) return "hung";
   return row.accepting ? "stalled" : "restarting";
 }

@@ -2,6 +2,7 @@
 
 #include <sync_frame/http.h>
 #include <sync_frame/internal/admin/inquiry_line.h>
+#include <sync_frame/internal/admin/steady_counters.h>
 #include <sync_frame/internal/worker/worker_resources.h>
 
 namespace mt::detail::frame {
@@ -33,6 +34,8 @@ class AdminPages {
   const Phase& phase_;
   Respondent own_process_;
   Mutex tracing_;
+  Mutex scraping_;                        // An older reading that came in later would pass for a loss.
+  std::vector<SteadyCounters> counters_;  // For each process that is asked.
 };
 
 /// The self-contained page at `/`.

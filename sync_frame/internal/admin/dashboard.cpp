@@ -28,6 +28,7 @@ constexpr std::string_view dashboard = R"html(<!doctype html>
 </style>
 <header>
   <h1>Micro-threads</h1>
+  <label><input type="checkbox" id="frame"> The frame's own</label>
   <label><input type="checkbox" id="stacks"> Backtraces</label>
   <label><input type="checkbox" id="paused"> Pause</label>
   <a href="metrics">Metrics</a>
@@ -78,10 +79,65 @@ function nodeRows(node) {
   return [row, make("tr", {}, make("td", {colSpan: 6, style: indent}, make("pre", {}, node.backtrace.join("\n"))))];
 }
 
+// Without the frame's own micro-threads. Their children move up.
+function folded(nodes) {
+  if (byId("frame").checked) return nodes;
+  const shownAbove = [0];
+  return nodes.flatMap(node => {
+    const depth = shownAbove[node.depth] ?? 0;
+    shownAbove[node.depth + 1] = depth + (node.frame ? 0 : 1);
+    return node.frame ? [] : [{...node, depth}];
+  });
+}
+
+// From the text of /metrics: for each route and each backend, its totals over all workers.
+function readTraffic(text) {
+  const routes = new Map(), backends = new Map();
+  const serversFaults = /^(UNKNOWN|DEADLINE_EXCEEDED|RESOURCE_EXHAUSTED|UNIMPLEMENTED|INTERNAL|UNAVAILABLE|DATA_LOSS)$/;
+  for (const [, name, pairs, number] of text.matchAll(/^mt_((?:route|http|grpc_server|backend)_\w+)\{(.*)\} (\S+)$/gm)) {
+    const labels = {};
+    for (const [, key, value] of pairs.matchAll(/(\w+)="((?:[^"\\]|\\.)*)"/g)) labels[key] = value.replace(/\\(.)/g, "$1");
+    const route = labels.route ?? labels.method, isFramed = route === "", value = Number(number);
+    const [all, key] = name.startsWith("backend_") ? [backends, labels.backend] : [routes, (labels.listener + " " + route).trim()];
+    if (!all.has(key)) all.set(key, {count: 0, errors: 0, buckets: {}});
+    const sum = all.get(key), isShed = isFramed && name === "route_shed_total";
+    if (name.endsWith("_seconds_bucket")) sum.buckets[labels.le] = (sum.buckets[labels.le] ?? 0) + value;
+    if (isShed || /^(route_duration_seconds_count|http_responses_total|grpc_server_calls_total|backend_calls_total)$/.test(name))
+      sum.count += value;
+    if (isShed || name === "backend_failed_total" || (isFramed && name === "route_failed_total") ||
+        (name === "http_responses_total" && labels.status >= 500) ||
+        (name === "grpc_server_calls_total" && serversFaults.test(labels.code))) sum.errors += value;
+  }
+  return {routes, backends};
+}
+
+// Rates and latencies are of the time since the last look. With no traffic in it, latencies are of all time.
+function trafficSection(title, kind, now, before) {
+  const rows = [...now[kind]].filter(([, sum]) => sum.count > 0).map(([name, sum]) => {
+    const old = before?.[kind].get(name) ?? {count: 0, errors: 0, buckets: {}};
+    const rate = key => before ? (Math.max(0, sum[key] - old[key]) / (now.time - before.time)).toFixed(1) : "";
+    const base = sum.buckets["+Inf"] > (old.buckets["+Inf"] ?? 0) ? old.buckets : {};
+    const within = bound => sum.buckets[bound] - (base[bound] ?? 0);
+    const bounds = Object.keys(sum.buckets).filter(bound => bound !== "+Inf").sort((one, other) => one - other);
+    const percentile = share => {
+      if (!(within("+Inf") > 0)) return "";
+      const bound = bounds.find(one => within(one) >= share * within("+Inf"));
+      return bound === undefined ? "> " + bounds.at(-1) + " s" : "≤ " + (bound >= 1 ? bound + " s" : +(bound * 1000).toFixed(3) + " ms");
+    };
+    const errors = Object.assign(number(rate("errors")), rate("errors") > 0 ? {className: "number bad"} : {});
+    return make("tr", {}, cell(name), number(rate("count")), errors, number(percentile(.5)), number(percentile(.99)),
+                number(sum.count), number(sum.errors));
+  });
+  if (rows.length === 0) return [];
+  return [make("h2", {}, title + "s"), table("", [title], ["Calls/s", "Errors/s", "Median", "p99", "Calls", "Errors"], rows)];
+}
+
 function schedulerSection(one) {
+  const nodes = folded(one.nodes);
+  if (!one.stuck && nodes.length === 0) return "";
   const body = one.stuck
     ? make("div", {}, make("p", {className: "bad"}, "Stuck: " + one.stuck), make("pre", {}, one.stuck_in.join("\n")))
-    : table("tree", ["Micro-thread", "Waits in"], ["For", "Timer in", "Deadline in", "Stack"], one.nodes.flatMap(nodeRows));
+    : table("tree", ["Micro-thread", "Waits in"], ["For", "Timer in", "Deadline in", "Stack"], nodes.flatMap(nodeRows));
   const count = one.stuck ? "" : " " + one.micro_threads.toLocaleString("en") + " micro-threads";
   return make("section", {}, make("h2", {}, one.name, make("small", {}, count)), body);
 }
@@ -91,10 +147,13 @@ async function refresh() {
   try {
     const response = await fetch("threads?format=json&stacks=" + byId("stacks").checked);
     if (!response.ok) throw new Error(await response.text());
-    const now = {...await response.json(), time: performance.now() / 1000};
+    const metrics = await fetch("metrics");
+    if (!metrics.ok) throw new Error(await metrics.text());
+    const now = {...await response.json(), ...readTraffic(await metrics.text()), time: performance.now() / 1000};
     const workers = table("", ["Worker", "State", "CPU"], ["Requests/s", "Connections", "In flight", "Requests", "Shed", "Failed"],
                           now.workers.map((worker, index) => workerRow(worker, index, now, last)));
-    byId("live").replaceChildren(make("h2", {}, "Workers"), workers, ...now.schedulers.map(schedulerSection));
+    byId("live").replaceChildren(make("h2", {}, "Workers"), workers, ...trafficSection("Route", "routes", now, last),
+                                 ...trafficSection("Backend", "backends", now, last), ...now.schedulers.map(schedulerSection));
     byId("trouble").hidden = true;
     last = now;
   } catch (error) {
@@ -107,7 +166,7 @@ async function refresh() {
     await new Promise(resume => setTimeout(resume, 2000));
   }
 })();
-byId("stacks").onchange = refresh;
+byId("stacks").onchange = byId("frame").onchange = refresh;
 </script>
 </html>
 )html";

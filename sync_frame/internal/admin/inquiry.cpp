@@ -13,8 +13,20 @@ json seconds(std::optional<Duration> span) {
   return span ? json(std::chrono::duration<double>(*span).count()) : json();
 }
 
+/// Those that a server has whatever it does, and that only wait for work.
+bool is_the_frames(const TreeNode& node) {
+  constexpr std::string_view names =
+      "|main|scheduler|master|start|signals|supervisor|watcher|admin|admin "
+      "request|hand-over|orphans|systemd|worker|heartbeat|"
+      "dispatcher|memory budget|listener|intake|jobs|periodic jobs|mailbox bell|mailbox sender|span exporter|"
+      "backend connection|backend resolver|grpc connection|http2 connection|";
+  return node.name.empty() ? node.operation == "join" && node.depth <= 1
+                           : names.find('|' + node.name + '|') != std::string_view::npos;
+}
+
 json json_of(const TreeNode& node) {
   return {{"depth", node.depth},
+          {"frame", is_the_frames(node)},
           {"count", node.count},
           {"id", node.id},
           {"name", node.name},
@@ -32,8 +44,8 @@ json json_of(const TreeNode& node) {
 json describe_metrics() {
   json rows = json::array();
   for (const Metric& metric : read_metrics().value())
-    rows.push_back(
-        json::array({metric.kind, metric.name, metric.help, metric.labels, metric.value, metric.buckets}));
+    rows.push_back(json::array(
+        {metric.kind, metric.name, metric.help, metric.labels, metric.value, metric.buckets, metric.bounds}));
   return rows;
 }
 
@@ -70,7 +82,7 @@ json Respondent::answer(Inquiry inquiry) {
 std::vector<Metric> metrics_from(const json& answer) {
   std::vector<Metric> metrics;
   for (const json& row : answer)
-    metrics.push_back({row.at(0), row.at(1), row.at(2), row.at(3), row.at(4), row.at(5)});
+    metrics.push_back({row.at(0), row.at(1), row.at(2), row.at(3), row.at(4), row.at(5), row.at(6)});
   return metrics;
 }
 

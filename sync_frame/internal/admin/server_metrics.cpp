@@ -27,11 +27,11 @@ void add_worker(const MetricAdder& add, const WorkerRow& row, const MemoryCounte
 }
 
 void add_durations(const MetricAdder& add, const char* name, const HttpCounters& counters) {
-  if (counters.statuses.front().count.get() == 0) return;
   Metric latency{Metric::Kind::latency, name, "From its arrival to its end, for a request that was not shed",
                  add.labels, static_cast<double>(counters.microseconds.get()) / 1e6};
   for (const Tally& bucket : counters.buckets) latency.buckets.push_back(bucket.get());
-  add.all.push_back(std::move(latency));
+  const bool is_used = counters.statuses.front().count.get() != 0 || std::ranges::max(latency.buckets) != 0;
+  if (is_used) add.all.push_back(std::move(latency));
 }
 
 void add_responses(MetricAdder add, const HttpCounters& counters) {
@@ -66,6 +66,10 @@ void add_route(MetricAdder add, const Blueprint& blueprint, const RouteName& nam
   add("mt_route_concurrency_limit", "How many of its handlers may run at once; 0 while there is no limit",
       route.limit.get());
   add("mt_route_shed_total", "Its requests that were refused before their handler ran", route.shed.get());
+  if (name.route.empty()) {
+    add("mt_route_failed_total", "Its requests whose handler failed or threw", route.failed.get());
+    return add_durations(add, "mt_route_duration_seconds", route.http);
+  }
   name.route.starts_with('/') ? add_calls(add, route.http, blueprint) : add_responses(add, route.http);
 }
 

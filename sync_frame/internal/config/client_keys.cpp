@@ -2,8 +2,7 @@
 
 #include <micro_thread/http/detail/text.h>
 #include <sync_frame/internal/config/backend_keys.h>
-
-#include <boost/algorithm/string/predicate.hpp>
+#include <sync_frame/internal/config/secrets.h>
 
 namespace mt::detail::frame {
 namespace {
@@ -11,37 +10,7 @@ namespace {
 using Pairs = OptionKey::Pairs;
 using Texts = std::vector<std::string>;
 
-constexpr std::string_view concealed = "***";
 constexpr std::int64_t largest_count = std::int64_t{1} << 50U;
-
-std::string conceal_all(const std::string& text) { return std::string(text.empty() ? "" : concealed); }
-
-// A malformed URL may have a secret anywhere before its last @, or in its query.
-std::string conceal_user(const std::string& url) {
-  const std::size_t at = url.rfind('@');
-  std::string shown =
-      at == std::string::npos ? url : std::string(concealed) + (url.find('?') < at ? "" : url.substr(at));
-  if (const std::size_t mark = shown.find('?'); mark != std::string::npos)
-    shown.replace(mark + 1, std::string::npos, concealed);
-  const std::size_t scheme = url.find("://");
-  return at != std::string::npos && scheme < at && http::is_token(url.substr(0, scheme))
-             ? url.substr(0, scheme + 3) + shown
-             : shown;
-}
-
-// Pairs may quote and escape, so all of them are hidden if any may be a secret.
-std::string conceal_login(const std::string& text) {
-  if (text.starts_with("postgres://") || text.starts_with("postgresql://")) return conceal_user(text);
-  const bool is_harmless = text.find_first_of("'@") == std::string::npos && !boost::icontains(text, "pass") &&
-                           !boost::icontains(text, "pwd");
-  return is_harmless ? text : conceal_all(text);
-}
-
-std::string conceal_value(const std::string& pair) {
-  const std::size_t colon = pair.find(':');
-  const bool has_name = colon != std::string::npos && http::is_token(pair.substr(0, colon));
-  return (has_name ? pair.substr(0, colon) + ": " : "") + std::string(concealed);
-}
 
 std::string find_flaw_in_pairs(const SettingValue& value) {
   const auto has_colon = [](const std::string& text) { return text.find(':') != std::string::npos; };

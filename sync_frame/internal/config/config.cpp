@@ -2,6 +2,7 @@
 
 #include <micro_thread/service/host_options.h>
 #include <sync_frame/internal/config/config_file.h>
+#include <sync_frame/internal/config/environment_keys.h>
 #include <sync_frame/internal/config/memory_limit.h>
 #include <sync_frame/internal/config/packing.h>
 #include <unistd.h>
@@ -15,6 +16,10 @@ void Config::read_values(const Flags& flags) {
     values_[slot] = value;
     given.insert(slot);
   }
+  for (const auto& [slot, secret] : secrets_) {
+    values_[slot] = parse_secret(schema_.keys()[slot], secret);
+    given.insert(slot);
+  }
   const auto is_given = [&](const std::string& path) { return given.contains(schema_.find(path).value()); };
   for (std::size_t slot = 0; slot < values_.size(); ++slot) {
     // What is said in so many words wins.
@@ -26,6 +31,11 @@ void Config::read_values(const Flags& flags) {
 Config::Config(const Schema& schema, const Flags& flags, std::string file_text, const Config* running,
                std::optional<std::string_view> packed_files)
     : text(std::move(file_text)), schema_(schema) {
+  if (packed_files) {
+    for (const auto& file : flags.secret_files) secrets_.emplace(file.first, unpack_text(*packed_files));
+  } else {
+    secrets_ = read_secret_files(schema, flags);
+  }
   read_values(flags);
   for (std::size_t slot = 0; slot < values_.size(); ++slot) {
     const Key& key = schema.keys()[slot];
@@ -47,7 +57,7 @@ Config::Config(const Schema& schema, const Flags& flags, std::string file_text, 
   const auto span = [this](std::string_view name) { return get<Duration>(fmt::format("timeouts.{}", name)); };
   reloads = running != nullptr ? running->reloads + 1 : 0;
   workers = running != nullptr ? running->workers : count("workers");
-  if (workers == 0) workers = available_cpus().size();
+  if (workers == 0) workers = usable_cpu_count();
   processes = get<std::string>("mode") == "processes";
   limits = {.connections = count("limits.connections"),
             .requests = count("limits.requests"),
@@ -80,7 +90,8 @@ Config::Config(const Schema& schema, const Flags& flags, std::string file_text, 
               .drain = span("drain"),
               .stop = span("stop"),
               .hang = span("hang"),
-              .handshake = span("handshake")};
+              .handshake = span("handshake"),
+              .lame_duck = span("lame_duck")};
   diagnostics = {.stall = get<Duration>("diagnostics.stall"),
                  .slow = get<Duration>("diagnostics.slow"),
                  .sample = get<double>("diagnostics.sample")};
@@ -112,7 +123,11 @@ std::shared_ptr<const Config> Config::load(const Schema& schema, const Flags& fl
   return config;
 }
 
-std::string Config::pack() const { return pack_text(text) + tls.pack(); }
+std::string Config::pack() const {
+  std::string packed = pack_text(text);
+  for (const auto& secret : secrets_) packed += pack_text(secret.second);
+  return packed + tls.pack();
+}
 
 std::shared_ptr<const Config> Config::unpack(const Schema& schema, const Flags& flags,
                                              std::string_view packed, const Config& running) {
@@ -124,7 +139,8 @@ std::string Config::show() const {
   std::string shown;
   for (std::size_t slot = 0; slot < values_.size(); ++slot) {
     const Key& key = schema_.keys()[slot];
-    shown += fmt::format("{} = {}\n", key.path, key.show(values_[slot]));
+    shown +=
+        fmt::format("{} = {}\n", key.path, secrets_.contains(slot) ? R"("***")" : key.show(values_[slot]));
   }
   return shown;
 }

@@ -18,8 +18,8 @@ class Config {
   /// The most that a client can make OpenSSL hold in a handshake. That caps their number too.
   static constexpr std::size_t memory_per_handshake = std::size_t{256} * 1024;
 
-  /// Flags over `file_text` over the defaults. Keys that a reload cannot change are taken from `running`, if
-  /// there is one. Throws ConfigError.
+  /// Flags and secrets' files over `file_text` over the defaults. Keys that a reload cannot change are taken
+  /// from `running`, if there is one. Throws ConfigError.
   Config(const Schema& schema, const Flags& flags, std::string file_text, const Config* running = nullptr,
          std::optional<std::string_view> packed_files = std::nullopt);
 
@@ -54,7 +54,7 @@ class Config {
     std::size_t handshakes;
   } limits{};
   struct {
-    Duration request, queue, idle, read, write, start, drain, stop, hang, handshake;
+    Duration request, queue, idle, read, write, start, drain, stop, hang, handshake, lame_duck;
   } timeouts{};
   struct {
     Duration stall, slow;
@@ -77,6 +77,7 @@ class Config {
 
   const Schema& schema_;
   std::vector<SettingValue> values_;
+  std::map<std::size_t, std::string> secrets_;  // The texts of files, by slot.
 };
 
 /// The config in force in this process. Thread-safe.

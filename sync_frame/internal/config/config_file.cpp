@@ -11,9 +11,8 @@ namespace {
 
 /// The text that a flag would have for this value, if its type suits the key.
 std::string as_text(const Key& key, const toml::node& node) {
-  const bool is_number = key.holds<std::int64_t>() || key.holds<double>();
   const bool is_text = key.holds<std::string>() || key.holds<std::vector<std::string>>();
-  if (node.is_string() && (key.is_size || !(is_number || key.holds<bool>()))) return node.ref<std::string>();
+  if (node.is_string()) return node.ref<std::string>();
   if (node.is_boolean() && key.holds<bool>()) return fmt::to_string(node.ref<bool>());
   if (node.is_integer() && !is_text) return fmt::to_string(node.ref<std::int64_t>());
   if (node.is_floating_point() && key.holds<double>()) return fmt::to_string(node.ref<double>());
@@ -89,6 +88,14 @@ std::set<std::size_t> parse_config_file(const Schema& schema, const std::string&
   if (walk.faults.empty()) return std::move(walk.given);
   const auto& [line, fault] = *walk.faults.begin();
   throw ConfigError(fmt::format("{}:{}: {}", path, line, fault));
+}
+
+SettingValue parse_toml_value(const Key& key, std::string_view text) try {
+  const toml::table table = toml::parse("value = " + std::string(text));
+  return value_of(key, *table.get("value"));
+} catch (const toml::parse_error&) {
+  throw ConfigError(
+      R"(must be a list, such as a,b or ["a", "b"])");  // The parser's words may quote a secret.
 }
 
 std::string toml_string(const std::string& text) {

@@ -19,4 +19,7 @@ std::set<std::size_t> parse_config_file(const Schema& schema, const std::string&
 /// `text` as a TOML string, in quotes.
 [[nodiscard]] std::string toml_string(const std::string& text);
 
+/// Reads what could stand after the key's `=`. The ConfigError says what is wrong, but not where.
+[[nodiscard]] SettingValue parse_toml_value(const Key& key, std::string_view text);
+
 }  // namespace mt::detail::frame

@@ -24,7 +24,11 @@ std::string type_name(const Key& key) {
 
 Flags Flags::parse(const Schema& schema, const std::vector<std::string>& arguments) {
   Flags flags;
-  CLI::App parser("Each key of the config file is also a flag, which wins over the file.", arguments.front());
+  CLI::App parser(
+      "Each key of the config file is also an environment variable, such as MT_LOG_LEVEL for log.level, and "
+      "a flag.\n"
+      "A flag wins over a variable, and that over the file.",
+      arguments.front());
   parser.allow_extras();
   parser.get_formatter()->column_width(46);
   parser.add_option("--config", flags.config_file, "A TOML file")->type_name("FILE");
@@ -50,10 +54,10 @@ Flags Flags::parse(const Schema& schema, const std::vector<std::string>& argumen
     throw ConfigError(error.what());
   }
   for (const std::string& extra : parser.remaining()) {
-    throw ConfigError(extra.starts_with("--")
-                          ? fmt::format("unknown flag {:?}; the nearest is {}", extra,
-                                        schema.nearest_flag(extra.substr(0, extra.find('='))))
-                          : fmt::format("unexpected argument {:?}; see --help", extra));
+    const std::string name = extra.substr(0, extra.find('='));  // Its value may be a secret.
+    throw ConfigError(extra.starts_with("--") ? fmt::format("unknown flag {:?}; the nearest is {}", name,
+                                                            schema.nearest_flag(name))
+                                              : fmt::format("unexpected argument {:?}; see --help", extra));
   }
 
   for (std::size_t slot = 0; slot < schema.keys().size(); ++slot) {

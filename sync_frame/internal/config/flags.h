@@ -6,6 +6,7 @@
 
 namespace mt::detail::frame {
 
+/// What the command line says, and under `App::run` the environment too.
 struct Flags {
   std::string config_file;
   bool check_config = false;
@@ -13,6 +14,10 @@ struct Flags {
   std::string help;
   /// By slot.
   std::map<std::size_t, SettingValue> values;
+  /// The files that hold these keys' values. They are read at each reload.
+  std::map<std::size_t, std::string> secret_files;
+  /// For the log, once it is open.
+  std::vector<std::string> warnings;
 
   /// `arguments` begin with the program's name. Throws ConfigError.
   [[nodiscard]] static Flags parse(const Schema& schema, const std::vector<std::string>& arguments);

@@ -3,6 +3,7 @@
 #include <sync_frame/internal/config/tls_setup.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <numeric>
 
 namespace mt::detail::frame {
@@ -10,6 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t near_miss = 2;
 constexpr std::int64_t kib = 1024;
 constexpr std::int64_t mib = 1024 * kib;
 
@@ -69,11 +71,11 @@ std::vector<Key> frame_keys() {
   return {
       fixed({.path = "workers",
              .fallback = std::int64_t{0},
-             .help = "How many; 0 is one for each CPU",
+             .help = "How many; 0 is one for each CPU, up to the cgroup's quota",
              .least = 0,
              .most = 1024}),
       fixed(choice("mode", "threads", {"threads", "processes"}, "What the workers are")),
-      fixed({"pin", true, "Pin each worker to one of the CPUs that the process may use"}),
+      fixed({"pin", false, "Pin each worker to one of the CPUs that the process may use"}),
       fixed({"pid_file", std::string(), "Where to write the master's process id"}),
       fixed(size("stack_size", 128 * kib, "The stack of a handler", 32 * kib)),
       count("limits.connections", 100'000, "Open connections, over all workers"),
@@ -94,6 +96,7 @@ std::vector<Key> frame_keys() {
       timeout("timeouts.write", 30s, "A client that takes none of its replies"),
       timeout("timeouts.handshake", 10s, "From a TLS client's connect to the end of its handshake"),
       timeout("timeouts.start", 30s, "A worker's start, and a new binary's"),
+      timeout("timeouts.lame_duck", 0s, "Serving on after SIGTERM, while /readyz and gRPC health say no", 0s),
       timeout("timeouts.drain", 15s, "Finishing accepted requests at a stop or an upgrade", 0s),
       timeout("timeouts.stop", 5s, "After the drain, for cancelled handlers and on_stop"),
       timeout("timeouts.hang", 10s, "A worker that does not get to its timers", 100ms),
@@ -255,8 +258,17 @@ const Key& Schema::nearest(std::string_view text) const {
   return *std::ranges::min_element(keys_, {}, distance);
 }
 
+std::string Schema::misspelt_variable(std::string_view name) const {
+  for (const Key& key : keys_) {
+    const std::string lowered = boost::to_lower_copy(key.variable(), std::locale::classic());
+    const bool lacks_app =
+        is_a_setting(key) && name.substr(3) == key.variable().substr(std::string_view("MT_APP_").size());
+    if (lacks_app || edit_distance(name.substr(0, 100), lowered) <= near_miss) return key.variable();
+  }
+  return {};
+}
+
 std::string Schema::nearest_flag(std::string_view text) const {
-  constexpr std::size_t near_miss = 2;
   std::string flag = nearest(text).flag();
   for (const char* other : {"--config", "--check-config", "--help"}) {
     const std::size_t distance = edit_distance(text, other);

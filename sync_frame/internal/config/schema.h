@@ -51,6 +51,10 @@ class Schema {
   /// The same for a flag, counting those that are no key.
   [[nodiscard]] std::string nearest_flag(std::string_view text) const;
 
+  /// The variable of a key that `name` is nearly; empty if there is none. Other programs' may begin with MT_
+  /// too.
+  [[nodiscard]] std::string misspelt_variable(std::string_view name) const;
+
   /// Tests of several keys together. Each throws ConfigError.
   std::vector<std::function<void(const Config&)>> checks;
   std::vector<TlsSection> tls_sections;

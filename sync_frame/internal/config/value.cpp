@@ -1,11 +1,13 @@
 #include <sync_frame/internal/config/value.h>
 
+#include <micro_thread/http/detail/text.h>
 #include <sync_frame/internal/config/config_file.h>
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -57,7 +59,8 @@ std::string show_duration(Duration span) {
 }
 
 [[noreturn]] void reject(const Key& key, std::string_view text, std::string_view detail = {}) {
-  throw ConfigError(fmt::format("must be {}, not {:?}{}", key.expects(), text, detail));
+  const std::string shown = key.conceal != nullptr ? key.conceal(std::string(text)) : std::string(text);
+  throw ConfigError(fmt::format("must be {}, not {:?}{}", key.expects(), shown, shown == text ? detail : ""));
 }
 
 std::int64_t in_range(const Key& key, std::string_view text, std::optional<std::int64_t> value) {
@@ -66,8 +69,8 @@ std::int64_t in_range(const Key& key, std::string_view text, std::optional<std::
 }
 
 void read(const Key& key, const std::string& text, bool& into) {
-  if (text != "true" && text != "false") reject(key, text);
-  into = text == "true";
+  into = http::equal_in_any_case(text, "true") || text == "1";
+  if (!into && !http::equal_in_any_case(text, "false") && text != "0") reject(key, text);
 }
 
 void read(const Key& key, const std::string& text, std::int64_t& into) {
@@ -83,8 +86,10 @@ void read(const Key& key, const std::string& text, double& into) {
 }
 
 void read(const Key& key, const std::string& text, std::string& into) {
-  if (!key.choices.empty() && std::ranges::find(key.choices, text) == key.choices.end()) reject(key, text);
-  into = text;
+  const auto choice = std::ranges::find_if(
+      key.choices, [&](const std::string& one) { return http::equal_in_any_case(one, text); });
+  if (!key.choices.empty() && choice == key.choices.end()) reject(key, text);
+  into = key.choices.empty() ? text : *choice;
 }
 
 void read(const Key& key, const std::string& text, Duration& into) {
@@ -131,6 +136,12 @@ std::string Key::flag() const {
   return name;
 }
 
+std::string Key::variable() const {
+  std::string name = "MT_";
+  for (const char letter : path) name += letter == '.' || letter == '-' ? '_' : letter;
+  return boost::to_upper_copy(name, std::locale::classic());
+}
+
 SettingValue Key::parse(const std::vector<std::string>& texts) const {
   if (texts.empty() && least > 0) throw ConfigError("must not be empty");
   SettingValue parsed = std::visit(
@@ -141,7 +152,9 @@ SettingValue Key::parse(const std::vector<std::string>& texts) const {
       },
       fallback);
   if (const std::string flaw = find_flaw ? find_flaw(parsed) : ""; !flaw.empty()) {
-    throw ConfigError(fmt::format("cannot be {}: {}", show(parsed), flaw));
+    const std::string shown =
+        conceal != nullptr && !holds<std::string>() && !is_list() ? conceal(texts.back()) : show(parsed);
+    throw ConfigError(fmt::format("cannot be {}: {}", shown, flaw));
   }
   return parsed;
 }

@@ -48,6 +48,8 @@ struct Key {
   /// Such as "a duration with its unit, such as \"250ms\"".
   [[nodiscard]] std::string expects() const;
   [[nodiscard]] std::string flag() const;
+  /// Such as "MT_LIMITS_FRAME".
+  [[nodiscard]] std::string variable() const;
 
   /// Reads one text, or one for each item of a list. The ConfigError says what is wrong, but not where.
   [[nodiscard]] SettingValue parse(const std::vector<std::string>& texts) const;

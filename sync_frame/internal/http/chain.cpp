@@ -39,7 +39,7 @@ void Chain::report(HttpExchange& exchange) noexcept {
   for (const mt::http::Middleware* middleware : exchange.match.middleware) {
     if (!middleware->after_) continue;
     try {
-      const RequestScope scope(RequestContext().with_id(exchange.id));
+      const RequestScope scope(exchange.identity);
       const NoPark guard("the function of http::observe");
       (*middleware->after_)(exchange.request, exchange.outcome);
     } catch (...) {

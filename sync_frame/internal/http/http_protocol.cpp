@@ -2,6 +2,7 @@
 
 #include <sync_frame/internal/http/chain.h>
 #include <sync_frame/internal/http/parser.h>
+#include <sync_frame/internal/http/server_span.h>
 
 namespace mt::detail::frame {
 namespace {
@@ -25,6 +26,11 @@ std::vector<std::string> HttpProtocol::route_names() const {
   return names;
 }
 
+void HttpProtocol::identify(Exchange& exchange) const noexcept {
+  Protocol::identify(exchange);
+  begin_server_span(static_cast<HttpExchange&>(exchange));
+}
+
 Result<void> HttpProtocol::handle(Exchange& exchange, Request& /*request*/) const {
   auto& own = static_cast<HttpExchange&>(exchange);
   describe_client(own);
@@ -38,8 +44,12 @@ bool HttpProtocol::refuse(Exchange& exchange, const Error& why) const {
 void HttpProtocol::report(Exchange& exchange) const noexcept {
   auto& own = static_cast<HttpExchange&>(exchange);
   if (own.incoming) (void)own.incoming->give_up();
+  if (own.outcome.status != 0 && own.state != Exchange::State::started) {
+    describe_client(own);
+    identify(own);
+  }
+  if (own.span) end_server_span(own);
   if (own.outcome.status == 0) return;
-  if (own.state != Exchange::State::started) describe_client(own);
   own.outcome.shed = own.was_shed;
   Chain::report(own);
 }

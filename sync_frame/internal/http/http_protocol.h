@@ -31,6 +31,7 @@ class HttpProtocol final : public Protocol {
   /// The routes', and then the calls'.
   std::vector<std::string> route_names() const override;
   bool is_http() const noexcept override { return true; }
+  void identify(Exchange& exchange) const noexcept override;
   Result<void> handle(Exchange& exchange, Request& request) const override;
   bool refuse(Exchange& exchange, const Error& why) const override;
   void report(Exchange& exchange) const noexcept override;

@@ -38,14 +38,18 @@ bool log::enabled(Level level) noexcept {
   return logger ? logger->enabled(level) : level >= Level::info;
 }
 
-void log::write(Level level, std::string_view message) noexcept try {
+void log::write(Level level, std::string_view message) noexcept { write(level, message, {}); }
+
+void log::write(Level level, std::string_view message, Fields fields) noexcept try {
   if (!enabled(level)) return;
   const std::shared_ptr<Logger> logger = find_logger();
-  if (!logger) return fmt::print(stderr, "{:?}\n", message);
+  if (!logger) return fmt::print(stderr, "{}\n", detail::frame::log_payload(false, {}, message, fields));
   detail::frame::LogSource source;
   if (const LogScope* own = own_scope()) source.worker = own->worker;
-  if (const std::uint64_t id = RequestContext::current().id(); id != 0) source.request = id;
-  logger->write(level, source, message);
+  const RequestContext context = RequestContext::current();
+  if (context.id() != 0) source.request = context.id();
+  source.trace = detail::RequestContextAccess::data(context).trace;
+  logger->write(level, source, message, fields);
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is nowhere left to report it
 }
 

@@ -2,12 +2,13 @@
 
 #include <fcntl.h>
 #include <micro_thread/base/unique_fd.h>
+#include <micro_thread/diag/metrics.h>
 #include <poll.h>
 #include <spdlog/async.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/base_sink.h>
+#include <sync_frame/internal/log/last_lines.h>
 
-#include <nlohmann/json.hpp>
 #include <shared_mutex>
 
 namespace mt::detail::frame {
@@ -16,36 +17,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t queued_lines = 4096;
-constexpr std::size_t longest_message = 3000;
-constexpr std::size_t longest_quote = 3900;  // A pipe keeps writes of up to 4,096 bytes in one piece.
 constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                             spdlog::level::err};
-
-/// `message` in quotes, cut so that it stays short even with its escapes.
-std::string in_quotes(bool json, std::string_view message) {
-  for (std::size_t kept = longest_message;; kept = kept * 3 / 4) {
-    const std::string text =
-        fmt::format("{}{}", message.substr(0, kept), message.size() > kept ? " [cut]" : "");
-    std::string escaped =
-        json ? nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)
-             : fmt::format("{:?}", text);
-    if (escaped.size() <= longest_quote) return escaped;
-  }
-}
-
-/// The part of a line after its time and level.
-std::string payload(bool json, const LogSource& source, std::string_view message) {
-  std::string line;
-  if (json) {
-    if (source.worker) line += fmt::format(R"("worker":{},)", *source.worker);
-    if (source.request) line += fmt::format(R"("request":{},)", *source.request);
-    line += R"("message":)";
-  } else {
-    if (source.worker) line += fmt::format("worker={} ", *source.worker);
-    if (source.request) line += fmt::format("request={} ", *source.request);
-  }
-  return line + in_quotes(json, message);
-}
 
 /// Writes each line with one call, so that processes can share the file, and never waits past
 /// `patient_until`.
@@ -60,20 +33,21 @@ class LineSink final : public spdlog::sinks::base_sink<std::mutex> {
   const bool json;
   UniqueFd file;
   std::atomic<Clock::time_point> patient_until{};
-  std::atomic<spdlog::details::thread_pool*> queue{nullptr};
+
+  void count_dropped(std::size_t lines) noexcept {
+    dropped_ += lines;
+    all_dropped_.add(lines);
+  }
 
  private:
   void sink_it_(const spdlog::details::log_msg& line) override {  // NOLINT(readability-identifier-naming)
-    if (spdlog::details::thread_pool* pool = queue.load()) {
-      const std::size_t overrun = pool->overrun_counter();
-      dropped_ += overrun - std::exchange(overrun_, overrun);
-    }
-    if (dropped_ != 0) {
+    if (const std::size_t dropped = dropped_; dropped != 0) {
       const std::string note =
-          payload(json, {}, fmt::format("{} lines were dropped: the log's reader is too slow", dropped_));
-      if (put({line.logger_name, spdlog::level::warn, note})) dropped_ = 0;
+          log_payload(json, {}, fmt::format("{} lines were dropped: the log's reader is too slow", dropped));
+      if (put({line.logger_name, spdlog::level::warn, note})) dropped_ -= dropped;
     }
-    if (!put(line)) ++dropped_;
+    if (!put(line)) count_dropped(1);
+    if (line.logger_name.size() != 0) --unwritten_log_lines;  // Only the one with a queue has a name.
   }
   void flush_() override {}  // NOLINT(readability-identifier-naming)
 
@@ -95,8 +69,8 @@ class LineSink final : public spdlog::sinks::base_sink<std::mutex> {
     return true;
   }
 
-  std::size_t dropped_ = 0;
-  std::size_t overrun_ = 0;
+  std::atomic<std::size_t> dropped_{0};  // Since a line last said so.
+  Counter all_dropped_{"mt_log_dropped_lines_total", "Log lines lost because their reader was too slow"};
 };
 
 }  // namespace
@@ -112,6 +86,7 @@ struct Logger::State {
   std::shared_ptr<spdlog::details::thread_pool> pool{};
   std::shared_mutex mutex{};
   std::shared_ptr<spdlog::logger> front{};
+  std::atomic<std::size_t> overrun{0};  ///< Of the pool's, those that have been counted.
 };
 
 Logger::Logger(const Config& config)
@@ -142,8 +117,8 @@ void Logger::configure(const Config& config) {
 
 void Logger::start_thread() {
   state_->pool = std::make_shared<spdlog::details::thread_pool>(queued_lines, 1);
-  state_->sink->queue = state_->pool.get();
-  state_->use(std::make_shared<spdlog::async_logger>("", state_->sink, state_->pool,
+  state_->overrun = 0;
+  state_->use(std::make_shared<spdlog::async_logger>("queued", state_->sink, state_->pool,
                                                      spdlog::async_overflow_policy::overrun_oldest));
   state_->sink->patient_until = Clock::time_point::max();
 }
@@ -151,14 +126,25 @@ void Logger::start_thread() {
 void Logger::stop_thread() {
   if (state_->pool) state_->sink->patient_until = Clock::now() + std::chrono::seconds(1);
   state_->use(std::make_shared<spdlog::logger>("", state_->sink));
-  state_->sink->queue = nullptr;
   state_->pool.reset();
 }
 
-void Logger::write(log::Level level, const LogSource& source, std::string_view message) const {
-  const std::string line = payload(state_->sink->json, source, message);
+void Logger::write(log::Level level, const LogSource& source, std::string_view message,
+                   std::span<const log::Field> fields) const {
+  const std::string line = log_payload(state_->sink->json, source, message, fields);
   const std::shared_lock lock(state_->mutex);
+  const bool is_queued = !state_->front->name().empty();
+  if (is_queued) ++unwritten_log_lines;
   state_->front->log(levels.at(static_cast<std::size_t>(level)), spdlog::string_view_t(line));
+  if (!is_queued) return;
+  // Counted here, as the log's thread is stuck while its reader is.
+  const std::size_t overrun = state_->pool->overrun_counter();
+  std::size_t counted = state_->overrun;
+  while (counted < overrun && !state_->overrun.compare_exchange_weak(counted, overrun)) {
+  }
+  if (counted >= overrun) return;
+  state_->sink->count_dropped(overrun - counted);
+  unwritten_log_lines -= static_cast<std::int64_t>(overrun - counted);
 }
 
 }  // namespace mt::detail::frame

@@ -1,16 +1,10 @@
 #pragma once
 
 #include <sync_frame/internal/config/config.h>
+#include <sync_frame/internal/log/log_line.h>
 #include <sync_frame/internal/log/thread_slot.h>
-#include <sync_frame/log.h>
 
 namespace mt::detail::frame {
-
-/// Who a line was written for.
-struct LogSource {
-  std::optional<std::size_t> worker;
-  std::optional<std::uint64_t> request;
-};
 
 /// One server's log in one process. Until `start_thread`, a line is written at once, or dropped if the reader
 /// is behind: a master that forks must have no thread.
@@ -29,7 +23,8 @@ class Logger {
   void stop_thread();
 
   [[nodiscard]] bool enabled(log::Level level) const noexcept { return level >= least_.load(); }
-  void write(log::Level level, const LogSource& source, std::string_view message) const;
+  void write(log::Level level, const LogSource& source, std::string_view message,
+             std::span<const log::Field> fields) const;
 
  private:
   struct State;

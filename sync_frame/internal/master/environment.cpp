@@ -8,7 +8,8 @@
 namespace mt::detail::frame {
 
 std::string_view variable(const char* name) noexcept {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the frame never sets one
+  const char* value =
+      std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the frame changes them only as it starts
   return value != nullptr ? value : "";
 }
 

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 #include <micro_thread/sched/current.h>
 #include <micro_thread/sched/run.h>
+#include <sync_frame/internal/master/span_export.h>
 #include <sync_frame/internal/master/tls_checks.h>
 #include <sync_frame/internal/worker/worker.h>
 
@@ -95,6 +96,7 @@ bool Master::work(std::size_t index) {
 
 bool Master::work_in_own_process(std::size_t index, UniqueFd control) {
   let_go_();
+  disown_used_series();
   held_.clear();  // Or their clients would never see them closed.
   for (ServerSocket& socket : resources_.admin_sockets) socket.fd.reset();
   std::optional<AdminQueryServer> query_server;
@@ -104,6 +106,7 @@ bool Master::work_in_own_process(std::size_t index, UniqueFd control) {
   for (std::size_t other = 0; other < posts_.size(); ++other) close_workers_ends(other);
   Worker worker(resources_, index);
   const std::optional<Watchdog> watchdog = start_watchdog(*first_config_);
+  const std::shared_ptr<void> span_export = start_span_export();
   return worker.run(Stream::adopt(control.release()).value());
 }
 
@@ -193,7 +196,15 @@ void Master::await_reload() {
     };
     while (lags() && !patience.passed() && sleep(1ms)) {
     }
-    if (lags()) log::warning("worker {} has not finished its reload within timeouts.start", index);
+    if (lags() && patience.passed())
+      log::warning("worker {} has not finished its reload within timeouts.start", index);
+  }
+}
+
+void Master::become_lame_duck() {
+  for (std::size_t index = 0; index < posts_.size(); ++index) {
+    resources_.table.rows()[index].is_lame_duck = true;
+    if (posts_[index].line) posts_[index].line->order(Order::lame_duck);
   }
 }
 

@@ -38,10 +38,15 @@ class Master {
   void serve();
   /// Throws ConfigError, and then nothing has changed.
   void reload();
-  /// Waits until worker threads have the config, and have run their `on_reload` functions.
+  /// Waits until the workers have the config, and have run their `on_reload` functions.
   void await_reload();
   /// Has the worker process `pid` hand its connections over, and starts another.
   void replace(pid_t pid);
+  /// From now on the health checks say that it is not ready. It serves as before.
+  void become_lame_duck();
+  /// Whether some worker does not hang.
+  [[nodiscard]] bool is_alive() const;
+  [[nodiscard]] bool is_worker(pid_t pid) const;
   /// `how` is `stop` or `retire`. False if some worker outlasted its time: a process is then killed, and a
   /// thread is still there.
   [[nodiscard]] bool stop(Order how);

@@ -79,9 +79,29 @@ class Opener {
       };
       if (adopt(server, label, has_address)) continue;
       add(server, label,
-          server.type == SOCK_STREAM ? UniqueFd(listen(addresses[index]).value().release())
+          server.type == SOCK_STREAM ? listen_on(addresses[index])
                                      : bind_beside_stream(server, addresses[index], index));
     }
+  }
+
+  /// `[::]` also takes IPv4, unless a socket of its own is meant to.
+  [[nodiscard]] bool is_ipv6_only(const Endpoint& address) const {
+    const auto takes_ipv4 = [&](std::string_view listener) {
+      const auto& all = config_.get<std::vector<Endpoint>>(Schema::listener_path(listener));
+      return std::ranges::any_of(all, [&](const Endpoint& other) {
+        return other.family() == AF_INET && other.port() == address.port();
+      });
+    };
+    return address.port() != 0 && address.to_string().starts_with("[::]:") &&
+           (takes_ipv4(admin_listener) || std::ranges::any_of(servers_, takes_ipv4, &Server::listener));
+  }
+
+  [[nodiscard]] UniqueFd listen_on(const Endpoint& address) const {
+    return UniqueFd(listen(address, {.ipv6_only = is_ipv6_only(address)}).value().release());
+  }
+
+  [[nodiscard]] Result<DatagramSocket> bind_to(const Endpoint& address) const {
+    return bind_datagram_socket(address, is_ipv6_only(address));
   }
 
   bool adopt(const Server& server, const std::string& label, FunctionRef<bool(const InheritedSocket&)> fits) {
@@ -99,19 +119,19 @@ class Opener {
     const auto twin = std::ranges::find_if(sockets_, [&, left = index](const ServerSocket& socket) mutable {
       return socket.server->type == SOCK_STREAM && socket.server->listener == server.listener && left-- == 0;
     });
-    if (twin == sockets_.end()) return UniqueFd(bind_datagram(asked).value().release());
+    if (twin == sockets_.end()) return UniqueFd(bind_to(asked).value().release());
     if (twin->address.family() == AF_UNIX) {  // A path has room for one socket.
       return UniqueFd(
           bind_datagram(Endpoint::parse(twin->address.to_string() + ".dgram").value()).value().release());
     }
-    Result<DatagramSocket> bound = bind_datagram(twin->address);
+    Result<DatagramSocket> bound = bind_to(twin->address);
     const bool may_move = asked.port() == 0 && inherited_.empty();
     for (int tries = 0;
          may_move && bound.failed_with(std::errc::address_in_use) && tries < tries_for_a_shared_port;
          ++tries) {
-      twin->fd.reset(listen(asked).value().release());
+      twin->fd = listen_on(asked);
       twin->address = address_of(twin->fd.get());
-      bound = bind_datagram(twin->address);
+      bound = bind_to(twin->address);
     }
     return UniqueFd(bound.value().release());
   }

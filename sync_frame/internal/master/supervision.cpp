@@ -22,7 +22,7 @@ constexpr Duration longest_pause = 5s;
 
 void Master::supervise(std::size_t index) {
   Post& post = posts_[index];
-  const WorkerRow& row = resources_.table.rows()[index];
+  WorkerRow& row = resources_.table.rows()[index];
   Duration pause{};
   while (true) {
     const TimePoint born = now();
@@ -33,6 +33,7 @@ void Master::supervise(std::size_t index) {
     if (auto* line = inquiry_line(index)) line->reset();
     const bool had_clients = row.counts.requests.get() != requests_at_birth || row.connections != 0;
     resources_.table.clear(index);
+    ++row.lives;
 
     if (phase_ == Phase::starting && start_failure_.empty()) {
       start_failure_ = failure.empty() ? fmt::format("worker {} ended before it served", index) : failure;
@@ -106,6 +107,20 @@ void Master::replace(pid_t pid) {
     post.line->order(Order::retire);
     start_minding_hand_over();
   }
+}
+
+bool Master::is_alive() const {
+  const Duration hang = resources_.blueprint.config.get()->timeouts.hang;
+  return phase_ != Phase::serving || std::ranges::any_of(resources_.table.rows(), [&](const WorkerRow& row) {
+           return now() - row.last_beat.load() <= hang;
+         });
+}
+
+bool Master::is_worker(pid_t pid) const {
+  for (std::size_t index = 0; launcher_ && index < posts_.size(); ++index) {
+    if (posts_[index].line && launcher_->pid(index) == pid) return true;
+  }
+  return false;
 }
 
 void Master::watch() {

@@ -2,9 +2,13 @@
 
 #include <micro_thread/http/detail/text.h>
 #include <micro_thread/net/frame_reader.h>
+#include <micro_thread/net/wait_fd.h>
 #include <micro_thread/sched/current.h>
-#include <spawn.h>
 #include <sync_frame/internal/master/environment.h>
+#include <sync_frame/internal/master/init_process.h>
+#include <sync_frame/internal/master/spawn.h>
+#include <sync_frame/internal/master/systemd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -17,16 +21,14 @@ using namespace std::chrono_literals;
 constexpr const char* variable_name = "MT_UPGRADE";
 constexpr std::size_t longest_report = 4096;
 
-pid_t launch(const WorkerResources& resources, const std::string& folder, int report) {
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> guard(
-      &actions, ::posix_spawn_file_actions_destroy);
-  ::posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-
-  std::string bequest = fmt::format("{}={}", variable_name, ::getpid());
+// systemd waits for a service's main process only if that is its own child.
+pid_t launch(const WorkerResources& resources, const std::string& folder, int report, bool as_sibling) {
+  // By its name and not /proc/self/exe, which is the old file.
+  Program program{
+      .arguments = resources.blueprint.arguments, .environment = {}, .folder = folder, .descriptors = {}};
+  std::string bequest = fmt::format("{}={}", variable_name, as_sibling ? ::getppid() : ::getpid());
   const auto bequeath = [&](int fd, std::string_view label = {}) {
-    ::posix_spawn_file_actions_adddup2(&actions, fd, fd);  // Onto itself, it only clears close-on-exec.
+    program.descriptors.push_back(fd);
     bequest += fmt::format("\n{} {}", fd, label);
   };
   for (const int fd : {report, resources.hand_over.entrance(), resources.hand_over.exit()}) bequeath(fd);
@@ -34,22 +36,20 @@ pid_t launch(const WorkerResources& resources, const std::string& folder, int re
     for (const ServerSocket& socket : *sockets) bequeath(socket.fd.get(), socket.label);
   }
 
-  std::vector<char*> environment{bequest.data()};
+  program.environment.push_back(std::move(bequest));
+  if (::getpid() == 1) program.environment.push_back(fmt::format("{}=1", InitProcess::variable_name));
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (std::string_view text = *entry; http::cut(text, '=') != variable_name) environment.push_back(*entry);
+    if (std::string_view text = *entry; http::cut(text, '=') != variable_name)
+      program.environment.emplace_back(*entry);
   }
-  environment.push_back(nullptr);
-  std::vector<char*> arguments;
-  arguments.reserve(resources.blueprint.arguments.size() + 1);
-  for (std::string& argument : resources.blueprint.arguments) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
+  return as_sibling ? spawn_sibling(std::move(program)) : spawn_child(std::move(program));
+}
 
-  // By its name and not /proc/self/exe, which is the old file.
-  pid_t pid = 0;
-  const int error =
-      ::posix_spawnp(&pid, arguments[0], &actions, nullptr, arguments.data(), environment.data());
-  if (error != 0) throw BadResult(Error::from_errno(error, "run", arguments[0]));
-  return pid;
+/// Gives one that is not ours to reap a moment to end by itself, then kills it.
+std::string see_off(int pidfd) {
+  const Shield shield;
+  if (!wait_readable(pidfd, 1s)) ::syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, nullptr, 0);
+  return "ended";
 }
 
 /// Gives it a moment to end by itself, then kills it. Says how it ended.
@@ -64,20 +64,22 @@ std::string reap(pid_t pid) {
 
 }  // namespace
 
-pid_t start_successor(const WorkerResources& resources, const std::string& folder, Duration patience) {
+Successor start_successor(const WorkerResources& resources, const std::string& folder, Duration patience) {
   std::array<UniqueFd, 2> ends = socket_pair(SOCK_STREAM);
   Stream line = Stream::adopt(ends[0].release()).value();
-  const pid_t pid = launch(resources, folder, ends[1].get());
+  const bool is_sibling = is_child_of_systemd();
+  const pid_t pid = launch(resources, folder, ends[1].get(), is_sibling);
+  const UniqueFd sibling(is_sibling ? static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)) : -1);
   ends[1].reset();
 
   FrameReader reader(line, framing::u32_be());
   const Result<std::string_view> report = reader.next(patience);
   const std::string failure(framing::u32_be().body(report.value_or("")));
-  if (report && failure.empty()) return pid;
+  if (report && failure.empty()) return {pid, std::move(line)};
 
   const bool gave_up = report.failed_with(Errc::timed_out) || report.failed_with(Errc::cancelled);
   if (gave_up) ::kill(pid, SIGTERM);
-  const std::string end = reap(pid);
+  const std::string end = is_sibling ? see_off(sibling.get()) : reap(pid);
   if (report) throw std::runtime_error(failure);
   if (report.failed_with(Errc::cancelled)) throw std::runtime_error("this one is stopping");
   throw std::runtime_error(gave_up ? "the new binary was not ready within timeouts.start"
@@ -97,13 +99,19 @@ std::optional<Predecessor> Predecessor::find(Inheritance& inheritance) {
   UniqueFd entrance = next().fd;
   inheritance.hand_over.emplace(std::move(entrance), next().fd);
   while (!lines.empty()) inheritance.sockets.push_back(next());
+  // Or a program that a handler starts could take it for its own, once that is an orphan.
+  ::unsetenv(variable_name);  // NOLINT(concurrency-mt-unsafe): glibc frees nothing, and ours have not started
   return predecessor;
 }
 
 void Predecessor::report(std::string_view failure) {
   const Buffer frame = framing::u32_be().encode(failure.substr(0, longest_report)).value();
-  if (line_) ::send(line_.get(), frame.data(), frame.size(), MSG_NOSIGNAL);
-  line_.reset();
+  if (!std::exchange(has_reported_, true)) ::send(line_.get(), frame.data(), frame.size(), MSG_NOSIGNAL);
+  if (!failure.empty()) line_.reset();
+}
+
+void Predecessor::await_end(Deadline deadline) {
+  if (line_ && has_reported_) std::ignore = wait_readable(line_.get(), deadline);
 }
 
 }  // namespace mt::detail::frame

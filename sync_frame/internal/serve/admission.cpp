@@ -1,5 +1,7 @@
 #include <sync_frame/internal/serve/admission.h>
 
+#include <sync_frame/internal/serve/protocol.h>
+
 #include <micro_thread/sched/detail/supervise.h>
 
 namespace mt::detail::frame {
@@ -64,7 +66,10 @@ void Admission::count_shed(Exchange& exchange) noexcept {
 void Admission::leave(Exchange& exchange) noexcept {
   counters_.in_flight.add(-1);
   route_of(exchange).counters.in_flight.add(-1);
-  if (latency_ && exchange.state == Exchange::State::started) latency_->record(now() - exchange.arrival);
+  if (!latency_ || exchange.state != Exchange::State::started) return;
+  const Duration lasted = now() - exchange.arrival;
+  latency_->record(lasted);
+  if (!exchange.channel->protocol.is_http()) route_of(exchange).counters.http.record(lasted);
 }
 
 void Admission::publish_limits() noexcept {

@@ -60,7 +60,8 @@ struct alignas(64) RouteCounters {
   Tally in_flight;
   Tally limit;  ///< Zero while it has none.
   Tally shed;
-  HttpCounters http;
+  Tally failed;
+  HttpCounters http;  ///< Any other protocol has only its durations.
 };
 
 struct alignas(64) MemoryCounters {

@@ -17,17 +17,19 @@ constexpr int calls_per_turn = 8;
 
 /// The address that a datagram was sent to, as a control message that makes it the source of the reply.
 struct Destination {
+  /// An IPv6 socket has both kinds for an IPv4 datagram. Only IPv4's names an address of ours that can answer
+  /// a broadcast.
   void keep_only_packet_info(msghdr& received) noexcept {
     for (cmsghdr* part = CMSG_FIRSTHDR(&received); part != nullptr; part = CMSG_NXTHDR(&received, part)) {
       const bool v4 = part->cmsg_level == IPPROTO_IP && part->cmsg_type == IP_PKTINFO;
       const bool v6 = part->cmsg_level == IPPROTO_IPV6 && part->cmsg_type == IPV6_PKTINFO;
       if (!v4 && !v6) continue;
-      // The route back is the kernel's to choose, and a group's address cannot be a source.
+      // The route back is the kernel's to choose, except on a link. A group's address cannot be a source.
       if (v4) reinterpret_cast<in_pktinfo*>(CMSG_DATA(part))->ipi_ifindex = 0;
       if (v6) {
         auto* info = reinterpret_cast<in6_pktinfo*>(CMSG_DATA(part));
-        if (IN6_IS_ADDR_MULTICAST(&info->ipi6_addr)) continue;
-        info->ipi6_ifindex = 0;
+        if (IN6_IS_ADDR_MULTICAST(&info->ipi6_addr) || IN6_IS_ADDR_V4MAPPED(&info->ipi6_addr)) continue;
+        if (!IN6_IS_ADDR_LINKLOCAL(&info->ipi6_addr)) info->ipi6_ifindex = 0;
       }
       size = std::min(part->cmsg_len, bytes.size());
       std::memcpy(bytes.data(), part, size);
@@ -37,11 +39,17 @@ struct Destination {
   /// Puts it in place of the wildcard that a socket may be bound to.
   void fill_in(sockaddr_storage& address) const noexcept {
     const char* info = bytes.data() + CMSG_LEN(0);
-    if (size != 0 && address.ss_family == AF_INET)
-      reinterpret_cast<sockaddr_in&>(address).sin_addr = reinterpret_cast<const in_pktinfo*>(info)->ipi_addr;
-    if (size != 0 && address.ss_family == AF_INET6)
-      reinterpret_cast<sockaddr_in6&>(address).sin6_addr =
-          reinterpret_cast<const in6_pktinfo*>(info)->ipi6_addr;
+    if (size == 0) return;
+    const in_addr& v4 = reinterpret_cast<const in_pktinfo*>(info)->ipi_addr;
+    in6_addr& v6 = reinterpret_cast<sockaddr_in6&>(address).sin6_addr;
+    if (address.ss_family == AF_INET) {
+      reinterpret_cast<sockaddr_in&>(address).sin_addr = v4;
+    } else if (reinterpret_cast<const cmsghdr*>(bytes.data())->cmsg_level == IPPROTO_IP) {
+      const std::array<std::uint32_t, 4> mapped{0, 0, htonl(0xffff), v4.s_addr};
+      std::memcpy(&v6, mapped.data(), sizeof v6);
+    } else {
+      v6 = reinterpret_cast<const in6_pktinfo*>(info)->ipi6_addr;
+    }
   }
 
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(in6_pktinfo))> bytes{};
@@ -85,14 +93,18 @@ class DatagramChannel final : public ReplyChannel {
     if (!*socket) return Error(Errc::closed, "reply");
     auto& request = static_cast<DatagramExchange&>(exchange);
     iovec payload{bytes.data(), bytes.size()};
-    const msghdr header{.msg_name = const_cast<sockaddr*>(request.from.data()),
-                        .msg_namelen = request.from.size(),
-                        .msg_iov = &payload,
-                        .msg_iovlen = 1,
-                        .msg_control = request.to.bytes.data(),
-                        .msg_controllen = request.to.size,
-                        .msg_flags = 0};
+    msghdr header{.msg_name = const_cast<sockaddr*>(request.from.data()),
+                  .msg_namelen = request.from.size(),
+                  .msg_iov = &payload,
+                  .msg_iovlen = 1,
+                  .msg_control = request.to.bytes.data(),
+                  .msg_controllen = request.to.size,
+                  .msg_flags = 0};
     if (::sendmsg(socket->get(), &header, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) return {};
+    // Such as an anycast address, or one that is ours only by a route: any source is better than no reply.
+    if ((errno == EINVAL || errno == ENETUNREACH) && std::exchange(header.msg_controllen, 0) != 0 &&
+        ::sendmsg(socket->get(), &header, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0)
+      return {};
     const int why = errno;
     return (why == EAGAIN ? Error(Errc::full, "reply") : Error::from_errno(why, "reply"))
         .with_peer(request.from.to_string());
@@ -181,7 +193,7 @@ class ReceiveBuffers {
 
 void ask_for_destinations(int socket, int family) noexcept {
   const int on = 1;
-  if (family == AF_INET) ::setsockopt(socket, IPPROTO_IP, IP_PKTINFO, &on, sizeof on);
+  if (family != AF_UNIX) ::setsockopt(socket, IPPROTO_IP, IP_PKTINFO, &on, sizeof on);
   if (family == AF_INET6) ::setsockopt(socket, IPPROTO_IPV6, IPV6_RECVPKTINFO, &on, sizeof on);
 }
 

@@ -12,6 +12,17 @@ constexpr Duration batch_time = std::chrono::milliseconds(1);
 constexpr std::size_t largest_batch = 256;
 constexpr const char* admitting = "admit a request";
 
+void add_time_split(SpanRecord& span, const TimeReport& report) {
+  for (const auto& [key, part] : {std::pair{"mt.time.running", report.running},
+                                  {"mt.time.queued", report.ready},
+                                  {"mt.time.pool", report.pool},
+                                  {"mt.time.backend", report.backend},
+                                  {"mt.time.other", report.other}})
+    span.set_value(key, std::chrono::duration<double>(part).count());
+  if (!report.longest_wait.empty()) span.set("mt.time.longest_wait", report.longest_wait);
+  if (!report.last_branch.empty()) span.set("mt.time.last_branch", report.last_branch);
+}
+
 }  // namespace
 
 void Dispatcher::run() {
@@ -103,7 +114,8 @@ void Dispatcher::serve(Exchange& exchange) {
       growth != 0 ? context_.memory.expect(growth) : MemoryBudget::Reservation();
   const bool is_sampled = static_cast<double>(dice_() >> 11U) * 0x1p-53 < config.diagnostics.sample;
   ++route.running;
-  const bool missed = is_sampled ? time_handler(exchange, queued) : run_handler(exchange);
+  exchange.channel->protocol.identify(exchange);
+  const bool missed = is_sampled || exchange.span ? time_handler(exchange, queued) : run_handler(exchange);
   --route.running;
   exchange.to_cancel = nullptr;
   exchange.channel->protocol.report(exchange);
@@ -117,13 +129,15 @@ bool Dispatcher::time_handler(Exchange& exchange, Duration queued) {
   const Duration held_back = now() - exchange.arrival - queued;  // For its connection's earlier replies.
   const TimeSplit split;
   const bool missed = run_handler(exchange);
-  if (now() - exchange.arrival < context_.config->diagnostics.slow) return missed;
-  const std::string what = exchange.describe();
-  if (what.empty()) return missed;
+  const std::string what =
+      now() - exchange.arrival < context_.config->diagnostics.slow ? "" : exchange.describe();
+  if (what.empty() && !exchange.span) return missed;
   TimeReport report = split.report();
   report.ready += queued;
   report.other += held_back;
-  const RequestScope scope(RequestContext().with_id(exchange.id));
+  if (exchange.span) add_time_split(*exchange.span, report);
+  if (what.empty()) return missed;
+  const RequestScope scope(exchange.identity);
   slow_.print("a slow {} from {} took {}", what, exchange.channel->peer(exchange), to_text(report));
   return missed;
 }
@@ -131,7 +145,7 @@ bool Dispatcher::time_handler(Exchange& exchange, Duration queued) {
 bool Dispatcher::run_handler(Exchange& exchange) {
   std::optional<RequestScope> scope;
   try {
-    scope.emplace(RequestContext().with_id(exchange.id));
+    scope.emplace(exchange.identity);
     Request request = exchange.handle();
     const Result<void> handled = exchange.channel->protocol.handle(exchange, request);
     if (handled) return exchange.reports_failure && missed_deadline(exchange, nullptr, now());
@@ -149,6 +163,7 @@ bool Dispatcher::run_handler(Exchange& exchange) {
 bool Dispatcher::on_failure(Exchange& exchange, const Error& why) {
   const bool missed = missed_deadline(exchange, &why, now());
   context_.admission.count_failure();
+  context_.admission.route_of(exchange).counters.failed.add();
   refuse(exchange, why);
   return missed;
 }

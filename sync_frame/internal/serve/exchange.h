@@ -2,6 +2,7 @@
 
 #include <micro_thread/base/detail/block_cache.h>
 #include <micro_thread/sched/detail/supervise.h>
+#include <micro_thread/span/detail/span_record.h>
 #include <micro_thread/sync/detail/adaptive_limit.h>
 #include <sync_frame/internal/serve/reply_channel.h>
 #include <sync_frame/request.h>
@@ -69,6 +70,8 @@ class Exchange : public Hook<RequestQueue>, public Hook<ReplyChannel>, public Bl
 
   boost::intrusive_ptr<ReplyChannel> channel;
   std::uint64_t id = 0;
+  RequestContext identity;  ///< Its id and its trace, once it is started or shed.
+  SpanPointer span;         ///< Null unless it is being recorded.
   std::uint64_t place = 0;  ///< Among its connection's requests, from 1.
   TimePoint arrival;
   Deadline deadline;

@@ -49,6 +49,10 @@ class Protocol {
   [[nodiscard]] virtual Result<void> inspect(Exchange& /*exchange*/) const { return {}; }
   /// Makes `reply` say whose it is, or says why it cannot be sent.
   [[nodiscard]] virtual Result<void> stamp(Exchange& /*exchange*/, Buffer& /*reply*/) const { return {}; }
+  /// Fills in the request's `identity`, and may begin its span.
+  virtual void identify(Exchange& exchange) const noexcept {
+    RequestContextAccess::edit(exchange.identity).id = exchange.id;
+  }
   /// Runs the user's handler.
   [[nodiscard]] virtual Result<void> handle(Exchange& exchange, Request& request) const = 0;
   /// Tells the client that its request was shed or failed. False if the protocol has no way to.

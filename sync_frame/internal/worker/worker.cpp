@@ -83,6 +83,7 @@ Ending Worker::obey(Stream& control) {
       case Order::configure: configure(order.substr(1)); break;
       case Order::reopen_log: reopen_log(); break;
       case Order::serve: open(); break;
+      case Order::lame_duck: unready.set(); break;
       case Order::stop: return Ending::close;
       case Order::retire: return Ending::hand_over;
     }
@@ -91,6 +92,7 @@ Ending Worker::obey(Stream& control) {
 }
 
 void Worker::open() {
+  if (row_.is_lame_duck) unready.set();
   users_.spawn([this] { dispatcher_.run(); }, {.name = "dispatcher", .stack_size = roomy_stack}).value();
   users_.spawn([this] { context_->memory.run(); }, {.name = "memory budget"}).value();
   acceptor_->open();
@@ -138,6 +140,7 @@ void Worker::reopen_log() {
 
 void Worker::stop(Ending ending) {
   is_retiring = ending == Ending::hand_over;
+  unready.set();
   stopping.set();
   const auto timeouts = context_->config->timeouts;
   const Deadline drained = timeouts.drain;

@@ -31,6 +31,7 @@ class Worker {
   std::vector<std::shared_ptr<void>> states;
   std::vector<ProcessSender> senders;
   Event stopping;
+  Event unready;             ///< Set with `stopping`, or before it for a lame duck.
   bool is_retiring = false;  ///< It stops, but a successor serves on.
 
  private:

@@ -37,6 +37,7 @@ enum class Order : char {
   configure = 'c',  ///< `Config::pack` follows, for a worker process.
   reopen_log = 'l',
   serve = 'g',
+  lame_duck = 'd',
   stop = 's',
   retire = 'r',  ///< Stop, and hand the connections over.
 };

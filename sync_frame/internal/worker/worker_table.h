@@ -29,12 +29,14 @@ struct WorkerRow {
   }
 
   alignas(64) std::atomic<bool> accepting{false};
-  std::atomic<bool> draining{false};  ///< Told to stop, and its requests may still call the others.
+  std::atomic<bool> draining{false};      ///< Told to stop, and its requests may still call the others.
+  std::atomic<bool> is_lame_duck{false};  ///< It serves, but says that it is not ready.
   std::atomic<bool> intake_in_use{false};
   std::atomic<TimePoint> last_beat{};
   std::atomic<std::int64_t> connections{0};
   std::atomic<std::int64_t> arriving{0};  ///< Passed to it, and not yet taken.
   std::atomic<std::uint64_t> reloads{0};  ///< Of the latest config whose `on_reload` functions have run.
+  std::atomic<std::uint64_t> lives{0};    ///< That have ended.
 
   RequestCounters counts;
   HandshakeCounters handshakes;
