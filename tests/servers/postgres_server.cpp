@@ -35,14 +35,15 @@ fs::path installed_programs() { return fs::canonical(find_program("initdb").valu
 /// An unpacked copy may lie in a folder that only root can enter, so it is copied.
 fs::path reachable_programs(const Folder& folder) {
   fs::path programs = installed_programs();
-  if (!programs.string().ends_with("servers/usr/lib/postgresql/15/bin")) return programs;
-  for (const char* part : {"lib/postgresql/15/bin", "lib/postgresql/15/lib", "share/postgresql/15"}) {
+  const std::string version = "postgresql/" + programs.parent_path().filename().string();
+  if (!programs.string().ends_with("servers/usr/lib/" + version + "/bin")) return programs;
+  for (const std::string& part : {"lib/" + version + "/bin", "lib/" + version + "/lib", "share/" + version}) {
     fs::create_directories(folder / part);
-    const bool is_data = std::string_view(part).starts_with("share");
+    const bool is_data = part.starts_with("share");
     fs::copy(programs / "../../../.." / part, folder / part,
              is_data ? fs::copy_options::recursive : fs::copy_options::none);
   }
-  return folder / "lib/postgresql/15/bin";
+  return folder / ("lib/" + version + "/bin");
 }
 
 /// What initdb makes, which takes seconds. So it is kept in the build folder, for this build of PostgreSQL.
@@ -75,6 +76,7 @@ fs::path fresh_data(const fs::path& programs) {
 
 PostgresServer::PostgresServer(const Options& options) {
   const fs::path programs = reachable_programs(folder_);
+  give_to_postgres(folder_ / ".");  // For initdb.
   fs::copy(fresh_data(programs), folder_ / "data", fs::copy_options::recursive);
   for (const auto& [name, text] : options.files) {
     folder_.write("data/" + name, text);

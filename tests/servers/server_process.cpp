@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <sstream>
 
 #include "eventually.h"
@@ -12,9 +13,12 @@ namespace servers {
 
 std::optional<std::string> find_program(std::string_view name) {
   const char* path = std::getenv("PATH");
-  std::istringstream folders(
-      fmt::format("{0}/usr/bin:{0}/usr/sbin:{0}/usr/lib/postgresql/15/bin:{1}:/usr/sbin:/sbin",
-                  UNPACKED_SERVERS_DIR, path ? path : ""));
+  std::string unpacked = fmt::format("{0}/usr/bin:{0}/usr/sbin", UNPACKED_SERVERS_DIR);
+  std::error_code none;
+  for (const auto& version :
+       std::filesystem::directory_iterator(UNPACKED_SERVERS_DIR "/usr/lib/postgresql", none))
+    unpacked += ':' + (version.path() / "bin").string();
+  std::istringstream folders(fmt::format("{}:{}:/usr/sbin:/sbin", unpacked, path ? path : ""));
   for (std::string folder; std::getline(folders, folder, ':');) {
     std::string candidate = fmt::format("{}/{}", folder, name);
     if (::access(candidate.c_str(), X_OK) == 0) return candidate;
@@ -50,7 +54,7 @@ void ServerProcess::throw_no_answer() const {
 
 void need_program(std::string_view name) {
   if (find_program(name)) return;
-  const std::string message = fmt::format("{} was not found; on Debian 12, tools/test gets it", name);
+  const std::string message = fmt::format("{} was not found; tools/test gets it", name);
   if (std::getenv("MT_REQUIRE_SERVERS") != nullptr) FAIL() << message;
   GTEST_SKIP() << message;
 }

@@ -30,8 +30,8 @@ def redis(run: Run) -> Iterator[int]:
 
 
 def _postgres_programs(run: Run) -> Path:
-    unpacked = run.programs.parents[1] / "servers/usr/lib/postgresql/15/bin"
-    return unpacked if unpacked.exists() else Path(packaged_program(run.programs, "initdb")).resolve().parent
+    unpacked = next(run.programs.parents[1].glob("servers/usr/lib/postgresql/*/bin"), None)
+    return unpacked or Path(packaged_program(run.programs, "initdb")).resolve().parent
 
 
 @contextmanager
@@ -46,7 +46,8 @@ def postgres(run: Run) -> Iterator[int]:
                        "--pdeathsig=QUIT"]
             os.chown(folder, NOBODY, NOBODY)
             if programs.is_relative_to(run.programs.parents[1]):
-                programs = shutil.copytree(programs.parents[3], Path(folder, "usr")) / "lib/postgresql/15/bin"
+                usr = programs.parents[3]
+                programs = shutil.copytree(usr, Path(folder, "usr")) / programs.relative_to(usr)
         data = f"{folder}/data"
         initdb = [str(programs / "initdb"), "--no-sync", "--no-locale", "--auth=trust", "-U", "bench", data]
         subprocess.run([*as_user, *initdb], check=True, cwd="/", stdout=subprocess.DEVNULL)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the scripts in tools/: gets Debian packages. All its output goes to standard error.
+# Sourced by the scripts in tools/: gets packages, wherever apt has them. All its output goes to standard error.
 
 # shellcheck source=tools/lib/build.sh
 source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
@@ -13,21 +13,19 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
     libcli11-dev libtomlplusplus-dev libspdlog-dev nlohmann-json3-dev)
   test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libcurl4-openssl-dev python3 grpc-proto libgrpc++-dev)
   test_run_packages=(ccache git mold valgrind dnsmasq-base spin curl wrk gdb chromium
-    nghttp2-client python3-grpcio python3-protobuf
-    libcrypt1 liblua5.3-0 libopentracing-c-wrapper0 libpcre2-8-0 openssl zlib1g) # For HAProxy and nginx.
-  postgres_packages=(libicu72 liblz4-1 libpam0g libselinux1 libuuid1 libxml2 libzstd1 tzdata)
-  redis_packages=(libatomic1 libjemalloc2 liblzf1 libssl3 libsystemd0)
+    nghttp2-client python3-grpcio python3-protobuf openssl iproute2 systemd)
   sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19) # The last names the frames of a report.
   soak_packages=(iproute2 nftables)
   lint_packages=(git clang-format-19 clang-tidy-19 libclang-19-dev llvm-19-dev shellcheck flake8 mypy)
   benchmark_packages=(libboost-fiber-dev libh2o-evloop-dev libgrpc++-dev protobuf-compiler-grpc)
 }
 
-on_debian_12() {
-  grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
-}
-
 has_program() { PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null; }
+
+has_apt() { has_program apt-get && has_program dpkg-query; }
+
+# Whether apt could install it. Releases add and drop packages.
+apt_offers() { [[ $(LC_ALL=C apt-cache policy "$1" 2>/dev/null) =~ Candidate:\ [0-9] ]]; }
 
 has_header() { "${CXX:-c++}" -std=c++20 -E -x c++ - <<<"#include <$1>" &>/dev/null; }
 
@@ -44,6 +42,7 @@ has_equivalent() {
     iproute2) has_program ip ;;
     linux-perf) has_program perf ;;
     procps) has_program pgrep ;;
+    systemd) has_program systemctl ;;
     nftables) has_program nft ;;
     golang-go) has_program go ;;
     libboost-context-dev) has_header boost/context/detail/fcontext.hpp ;;
@@ -91,39 +90,55 @@ apt_as_root() {
 update_package_lists() { apt_as_root update || echo "Going on with the package lists as they are." >&2; }
 
 # need_packages PACKAGE...
-# On Debian 12, installs those that are missing. Elsewhere it only names them, as they may be somewhere that
-# it does not look.
+# Installs those that are missing. What apt does not have it only names, as that may be somewhere that it does not
+# look.
 need_packages() {
-  local package missing=() is_present=has_equivalent
-  if on_debian_12; then is_present=is_installed; fi
+  local package missing=() offered=() others=() is_present=has_equivalent
+  if has_apt; then is_present=is_installed; fi
   for package in "$@"; do
     "$is_present" "$package" || missing+=("$package")
   done
   if ((${#missing[@]} == 0)); then return 0; fi
 
-  if on_debian_12; then
-    echo "Installing missing packages: ${missing[*]}"
-    update_package_lists
-    apt_as_root install --yes --no-install-recommends "${missing[@]}"
-  else
-    echo "This is not Debian 12, so nothing is installed for you. By their Debian names, these seem to be" \
-      "missing: ${missing[*]}"
+  if has_apt; then update_package_lists; fi
+  for package in "${missing[@]}"; do
+    if has_apt && apt_offers "$package"; then
+      offered+=("$package")
+    elif ! has_apt || ! has_equivalent "$package" || [[ $package == lib* ]]; then
+      others+=("$package")
+    fi
+  done
+  if ((${#others[@]} > 0)); then
+    echo "These seem to be missing, and apt cannot install them here. By their Debian names: ${others[*]}"
+  fi
+  if ((${#offered[@]} > 0)); then
+    echo "Installing missing packages: ${offered[*]}"
+    apt_as_root install --yes --no-install-recommends "${offered[@]}"
   fi
 } >&2
 
+has_server() {
+  local folder=$project_root/build/servers
+  has_program "$1" || compgen -G "$folder/usr/*bin/$1" >/dev/null ||
+    compgen -G "$folder/usr/lib/postgresql/*/bin/$1" >/dev/null
+}
+
+# Prints what a package's programs need at run time. PostgreSQL loads LLVM only for long queries.
+libraries_of() {
+  dpkg-deb --field "$1" Depends | tr , '\n' | awk '$1 ~ /^(lib|zlib|tzdata)/ && $1 !~ /^(libllvm|libjs)/ { print $1 }'
+}
+
 # need_unpacked PROGRAM PACKAGE...
 # For a server whose package would enable a system service: unless the machine has PROGRAM, unpacks the
-# packages into build/servers, where the tests look. Get the libraries that it needs with need_packages.
+# packages into build/servers, where the tests look, and installs their libraries.
 need_unpacked() {
   local program=$1 folder=$project_root/build/servers
   shift
-  if has_program "$program" || PATH=$folder/usr/bin:$folder/usr/sbin:$folder/usr/lib/postgresql/15/bin \
-    command -v "$program" >/dev/null; then
+  if has_server "$program"; then return 0; fi
+  if has_apt && ! apt_offers "$1"; then update_package_lists; fi
+  if ! has_apt || ! apt_offers "$1"; then
+    echo "$program seems to be missing, and apt cannot get it here."
     return 0
-  fi
-  if ! on_debian_12; then
-    need_packages "$program"
-    return
   fi
 
   echo "Unpacking into $folder: $*"
@@ -133,7 +148,10 @@ need_unpacked() {
     trap 'rm -rf "$downloads"' EXIT
     if ((EUID == 0)); then chown _apt .; fi # apt downloads as that user.
     apt-get -qq download "$@" 2>/dev/null || { update_package_lists && apt-get -qq download "$@"; } || exit
-    for archive in ./*.deb; do dpkg --extract "$archive" "$folder" || exit; done
+    for archive in ./*.deb; do
+      mapfile -t libraries < <(libraries_of "$archive")
+      need_packages "${libraries[@]}" && dpkg --extract "$archive" "$folder" || exit
+    done
   )
 } >&2
 
@@ -157,14 +175,38 @@ want_grpcurl() {
   ) || echo "Going on without grpcurl."
 } >&2
 
-need_redis() {
-  need_packages "${redis_packages[@]}"
-  need_unpacked redis-server redis-server redis-tools
-}
+# Debian has no package of OpenTelemetry's messages. Puts conda-forge's, with a Python and a grpcio that suit them,
+# into build/servers. Without it the tests that use it are skipped, or fail if CI=true.
+want_opentelemetry() {
+  local folder=$project_root/build/servers/opentelemetry
+  if [[ -x $folder/bin/python ]]; then return 0; fi
+  if ! has_program micromamba; then
+    echo "There is no micromamba to get opentelemetry-proto from conda-forge."
+    return 0
+  fi
+
+  echo "Getting opentelemetry-proto from conda-forge into $folder"
+  (
+    root=$(mktemp --directory) || exit
+    trap 'rm -rf "$root"' EXIT
+    micromamba create --yes --quiet --no-pyc --root-prefix "$root" --prefix "$folder" \
+      --override-channels --channel conda-forge opentelemetry-proto grpcio
+  ) || {
+    rm -rf "$folder"
+    echo "Going on without opentelemetry-proto."
+  }
+} >&2
+
+need_redis() { need_unpacked redis-server redis-server redis-tools; }
 
 need_postgres() {
-  need_packages "${postgres_packages[@]}"
-  need_unpacked initdb postgresql-15
+  local package=
+  if has_server initdb; then return 0; fi
+  if has_apt; then
+    apt_offers postgresql || update_package_lists
+    package=$(LC_ALL=C apt-cache depends postgresql 2>/dev/null | grep -om1 'postgresql-[0-9]\+' || true)
+  fi
+  need_unpacked initdb "${package:-postgresql}"
 }
 
 # The real servers that the tests start.
@@ -173,8 +215,9 @@ need_servers() {
   need_unpacked haproxy haproxy
   need_unpacked nginx nginx
   need_unpacked tinyproxy tinyproxy-bin
-  need_unpacked promtool prometheus
+  if has_apt && apt_offers promtool; then need_unpacked promtool promtool; else need_unpacked promtool prometheus; fi
   need_postgres
   need_unpacked etcd etcd-server
   want_grpcurl
+  want_opentelemetry
 }

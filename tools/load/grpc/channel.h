@@ -12,11 +12,10 @@ using GrpcCalls = mt::detail::grpc::Calls;
 
 /// To one address. It retries nothing, so that every failure shows. Throws BadResult for bad metadata.
 [[nodiscard]] inline mt::grpc::Channel make_channel(const Plan& plan, const mt::Endpoint& address) {
-  mt::grpc::ClientOptions options{
-      .backend = {.addresses = {address.to_string()}, .retries = 0, .eject_after = 0},
-      .authority = plan.http.host,
-      .max_receive = largest_grpc_message,
-      .max_send = largest_grpc_message};
+  mt::grpc::ClientOptions options;
+  options.backend = {.addresses = {address.to_string()}, .retries = 0, .eject_after = 0};
+  options.authority = plan.http.host;
+  options.max_receive = options.max_send = largest_grpc_message;
   for (const std::string& header : plan.http.headers) {
     const std::size_t colon = header.find(':');
     const std::size_t value = std::min(header.find_first_not_of(' ', colon + 1), header.size());
