@@ -162,7 +162,8 @@ HTTP2_TEST(Rfc9113, S8_3_1_TheAuthorityOverridesHostAndHasNoUser) {
   mt::HttpFields head{{":method", "GET"}, {":scheme", "http"}, {":path", "/"}, {"host", "only"}};
   EXPECT_EQ(client.await(client.open(head, end_stream)).body, "[only]");
   head.back() = {":authority", "user@test"};
-  EXPECT_EQ(client.await(client.open(head, end_stream)).status(), "400");
+  // Later versions of nghttp2 reset the stream themselves.
+  EXPECT_THAT(client.await(client.open(head, end_stream)).status(), testing::AnyOf("400", "none"));
 }
 
 HTTP2_TEST(Rfc9113, S8_3_2_TheStatusComesFirstAndIsNever101) {

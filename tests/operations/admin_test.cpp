@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "admin_client.h"
 #include "browser.h"
 #include "server_process.h"
 
@@ -13,29 +14,6 @@ using testing::HasSubstr;
 
 constexpr const char* admin_config = "workers = 2\nadmin = \"127.0.0.1:0\"\ntimeouts.request = \"100s\"\n";
 constexpr std::string_view hostile_name = "<img src=x onerror=f()>\"\\\n";
-
-mt::Endpoint admin_of(const Deployment& server) {
-  constexpr std::string_view lead = "the admin pages are on ";
-  const std::string log = server.log();
-  const std::size_t begin = log.rfind(lead) + lead.size();
-  return mt::Endpoint::parse(log.substr(begin, log.find('"', begin) - begin)).value();
-}
-
-struct Page {
-  int status;
-  std::string body;
-};
-
-Page fetch(const Deployment& server, std::string_view target, std::string_view method = "GET") {
-  mt::Stream stream = mt::connect(admin_of(server), patience).value();
-  stream.write_all(fmt::format("{} {} HTTP/1.1\r\nHost: localhost\r\n\r\n", method, target), patience)
-      .value();
-  std::string text;
-  std::string room(65536, '\0');
-  for (mt::Result<std::size_t> got = 0; (got = stream.read_some(room, patience)) && *got != 0;)
-    text.append(room, 0, *got);
-  return {std::stoi(text.substr(text.find(' '))), text.substr(text.find("\r\n\r\n") + 4)};
-}
 
 /// Leaves a micro-thread with that name parked on the client's worker.
 void park_one_named(const Deployment& server, Client& client, std::string_view name) {
@@ -196,6 +174,7 @@ TEST(AdminListener, ItsPageShowsWorkersAndNamesAsTextInABrowser) {
     Deployment server(admin_config);
     server.start(PROBE_SERVER);
     Client client(server.address());
+    client.ask(fmt::format("relay {}", server.address()));
     park_one_named(server, client, hostile_name);
     const std::string page =
         browse(server.folder, fmt::format("http://{}/", admin_of(server)), {"--virtual-time-budget=3000"});
@@ -203,6 +182,14 @@ TEST(AdminListener, ItsPageShowsWorkersAndNamesAsTextInABrowser) {
     EXPECT_THAT(page,
                 ContainsRegex("&lt;img src=x onerror=f\\(\\)&gt;[^<]*<small> #[0-9]+</small></td><td>sleep"));
     EXPECT_THAT(page, testing::Not(HasSubstr("<img")));
+    const std::string cell = "<td class=\"number\">";
+    const auto traffic_row = [&](const char* name, int calls) {
+      return fmt::format("<td>{1}</td>({0}[0-9.]+</td>){{2}}({0}≤ [0-9.]+ m?s</td>){{2}}{0}{2}</td>{0}0</td>",
+                         cell, name, calls);
+    };
+    EXPECT_THAT(page, ContainsRegex(traffic_row("main", 2)));
+    EXPECT_THAT(page, ContainsRegex(traffic_row("relay", 1)));
+    EXPECT_THAT(page, testing::Not(HasSubstr("heartbeat")));
   });
 }
 

@@ -46,7 +46,7 @@ TEST_P(Workers, EachIsPinnedToItsOwnCpuAlsoAfterAnUpgrade) {
   mt::run([] {
     cpu_set_t allowed;
     ASSERT_EQ(::sched_getaffinity(0, sizeof allowed, &allowed), 0);
-    Deployment server;
+    Deployment server("workers = 2\npin = true\n");
     server.start(PROBE_SERVER, flags());
     for (int round = 0; round < 2; ++round) {
       Client client(server.address());

@@ -69,6 +69,11 @@ MT_TEST(Server, MetadataPastItsStatedLimitIsNotSent, .runs = 1) {
   EXPECT_TRUE(reply.error().limit() && !reply.error().may_have_been_sent());
   EXPECT_FAILS(client.Chat({}, options), Code::resource_exhausted);
   EXPECT_OK(client.Unary({}));
+
+  // Baggage that would take it past the limit is left out instead.
+  const mt::RequestScope scope(mt::RequestContext().with("baggage", "a=" + std::string(4000, 'x')).value());
+  EXPECT_OK(
+      client.Safe({}, {}, {.metadata = {{"x", std::string(reply.error().limit().value() - 2000, 'x')}}}));
 }
 
 MT_TEST(Server, AMessageLargerThanTheWindowArrivesOnAnyCall, .runs = 1, .time_limit = 100s) {

@@ -4,7 +4,7 @@ find_path(MT_GRPC_PROTO_DIR grpc/testing/test.proto PATH_SUFFIXES share/grpc-pro
 if(NOT MT_GRPC_PROTO_DIR)
   set(cause "grpc-proto was not found, so gRPC's interop tests are not built")
   message(STATUS ${cause})
-  add_test(NAME grpc_interop COMMAND sh -c "echo \"${cause}\"; test -n \"$MT_REQUIRE_SERVERS\" || exit 77; exit 1")
+  add_test(NAME grpc_interop COMMAND sh -c "echo \"${cause}\"; test \"$CI\" = true || exit 77; exit 1")
   set_tests_properties(grpc_interop PROPERTIES SKIP_RETURN_CODE 77)
   return()
 endif()

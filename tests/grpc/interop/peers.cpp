@@ -138,7 +138,7 @@ std::string StockClient::step(std::string_view verb, const Target& target, std::
 
 void need_grpcio() {
   if (!std::string_view(GRPCIO_PYTHON).ends_with("NOTFOUND")) return;
-  const char* message = "no Python with grpcio and protobuf was found; on Debian 12, tools/test gets them";
+  const char* message = "no Python with grpcio and protobuf was found; tools/test gets them";
   if (std::getenv("MT_REQUIRE_SERVERS") != nullptr) FAIL() << message;
   GTEST_SKIP() << message;
 }

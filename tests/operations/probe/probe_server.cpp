@@ -5,6 +5,8 @@
 #include <sync_frame/sync_frame.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <future>
 #include <thread>
 
 using namespace std::chrono_literals;
@@ -35,7 +37,49 @@ std::string allowed_cpus() {
   return fmt::format("{}", fmt::join(cpus, " "));
 }
 
+/// What a program that this thread starts prints.
+std::string output_of(const char* command) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> pipe(::popen(command, "r"), ::pclose);  // NOLINT(cert-env33-c)
+  std::array<char, 256> text{};
+  return {text.data(), std::fread(text.data(), 1, text.size(), pipe.get())};
+}
+
+std::string blocked_in_children() {
+  const auto look = [] { return output_of("exec grep SigBlk /proc/self/status"); };
+  const auto threads = mt::SchedulerThreads::start({.count = 1}).value();
+  return look() + mt::offload(look).value() + threads.run_on(0, look).value();
+}
+
+[[gnu::noinline]] int overflow_the_stack(int depth) {  // NOLINT(misc-no-recursion)
+  const std::array<volatile int, 256> frame{depth};
+  return depth < 0 ? 0 : overflow_the_stack(depth + 1) + frame[0];
+}
+
+void die(std::string_view how) {
+  for (int line = 0; line < 20; ++line) mt::log::info("line {}", line);
+  mt::log::error("the last words");
+  if (how == "abort") std::abort();
+  if (how == "exit") std::exit(3);  // NOLINT(concurrency-mt-unsafe)
+  if (how == "overflow") overflow_the_stack(0);
+  (void)std::raise(SIGSEGV);
+}
+
 std::string obey(std::string_view command) {
+  if (command == "masks") return blocked_in_children();
+  if (command.starts_with("run ")) return output_of(std::string(command.substr(4)).c_str());
+  if (command.starts_with("die by ")) die(command.substr(7));
+  if (command.starts_with("sleep ")) {
+    mt::log::info("sleeping");
+    mt::sleep(std::stoi(std::string(command.substr(6))) * 1ms).value();
+  }
+  if (command == "chatter") {
+    for (int line = 0; line < 10'000; ++line) mt::log::info("line {:>100}", line);
+  }
+  if (command == "fields")
+    mt::log::info(
+        "paid {}",
+        {{"order", "a \"b\"\n"}, {"cents", 1250}, {"gift", true}, {"level", 0.5}, {"odd key", NAN}});
+  if (command == "thread's cpus") return std::async(std::launch::async, allowed_cpus).get();
   if (command == "pid") return std::to_string(::getpid());
   if (command == "index") return std::to_string(mt::this_worker::index());
   if (command == "count") return std::to_string(mt::this_worker::count());
@@ -81,7 +125,18 @@ bool exists(const char* file) { return ::access(file, F_OK) == 0; }
 int main(int argc, char** argv) {
   if (exists("start-a-thread")) std::thread(block_thread).detach();
 
+  if (exists("count-in-main")) {
+    mt::Counter("probe_words_total", "Words", {{"word", "main"}}).add(5);
+    mt::Gauge("probe_version", "Version").set(3);
+  }
+
   mt::App app(argc, argv);
+  if (exists("has-secrets")) {
+    std::ignore = app.secret("seal");
+    std::ignore = app.setting<std::string>("db_password", "");
+    std::ignore = app.setting<std::string>("upstream", "");
+    std::ignore = app.setting<std::int64_t>("pin_code", 0);
+  }
   const auto greeting = app.setting<std::string>("greeting", "hello");
   const mt::Framing framing = mt::framing::u32_be();
   app.serve_tcp(framing, [=](mt::Request& request) {
