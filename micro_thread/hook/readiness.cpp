@@ -4,7 +4,6 @@
 #include <micro_thread/hook/internal/waiting.h>
 #include <sys/time.h>
 
-#include <boost/container/small_vector.hpp>
 #include <climits>
 #include <fstream>
 #include <string>
@@ -47,14 +46,12 @@ template <class Entry, class Ask>
 int await_answer(const char* call, std::span<Entry> wanted, Deadline limit, const sigset_t* mask,
                  Ask ask) try {
   return keeping_errno([&] {
-    boost::container::small_vector<OpenFile, 4> files;
+    std::vector<OpenFile> files;
     for (Waiting waiting(call);;) {
       const int count = ask();
       if (count != 0 || limit.passed()) return count;
-      if (files.empty()) {
-        files.resize(wanted.size());
-        std::ranges::transform(wanted, files.begin(), [](const Entry& one) { return OpenFile(one.fd); });
-      }
+      files.reserve(wanted.size());
+      while (files.size() < wanted.size()) files.emplace_back(wanted[files.size()].fd);
       const int stopped =
           waiting.park(wanted, mask != nullptr ? std::min<Deadline>(limit, signal_period) : limit);
       if (stopped != 0 && stopped != EBADF) return fail_with(stopped);
@@ -62,7 +59,7 @@ int await_answer(const char* call, std::span<Entry> wanted, Deadline limit, cons
       if constexpr (std::is_const_v<Entry>) {
         return fail_with(EBADF);
       } else {
-        return report_closed(wanted, {files.data(), files.size()});
+        return report_closed(wanted, files);
       }
     }
   });

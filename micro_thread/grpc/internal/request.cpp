@@ -2,6 +2,7 @@
 
 #include <micro_thread/grpc/detail/headers.h>
 #include <micro_thread/http/detail/text.h>
+#include <micro_thread/span/detail/span_record.h>
 
 namespace mt::detail::grpc {
 
@@ -37,8 +38,12 @@ void Request::write_head(const Destination& to, http2::FieldList& head) const {
     const auto own = http::find_field(metadata, name);
     return own ? own : http::find_field(setup.metadata, name);
   };
-  to.trace.for_each(
-      find, [&](std::string_view name, std::string_view value) { head.add_unique_value(name, value); });
+  // A request's calls send the same traceparent unless each has a span. HPACK's table then saves encoding it
+  // again.
+  const bool repeats = !RequestContextAccess::data(context).trace.is_sampled() || !Tracing::is_on();
+  to.trace.for_each(find, [&](std::string_view name, std::string_view value) {
+    repeats&& name == traceparent_name ? head.add_value(name, value) : head.add_unique_value(name, value);
+  });
   agent != nullptr ? head.add_value("user-agent", *agent) : head.add_constant("user-agent", "grpc-mt");
 }
 

@@ -23,7 +23,6 @@ inline constinit std::array<std::atomic<bool>, 65536> known_files{};
 /// Tells whether a descriptor's number still means the same file, whichever thread may have closed it.
 class OpenFile {
  public:
-  OpenFile() noexcept = default;
   explicit OpenFile(int fd) noexcept;
   [[nodiscard]] bool is_lost() const noexcept {
     return count_ != nullptr && std::atomic_ref(*count_) != seen_;
