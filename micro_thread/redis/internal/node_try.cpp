@@ -45,7 +45,7 @@ std::string_view NodeTry::name() const noexcept {
 
 void NodeTry::describe(SpanRecord& its_span, const Error* failure) const {
   if (batch != nullptr) return describe_batch(its_span, *batch, outcomes);
-  describe_database(its_span, "redis", name());
+  describe_database(its_span, "redis", shown_name(*command));
   if (failure == nullptr && answer && !answer->has_value()) its_span.fail(answer->error());
 }
 
