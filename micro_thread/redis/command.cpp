@@ -25,14 +25,15 @@ char* end_line(char* out) noexcept {
 class Digits {
  public:
   template <class Number>
-  explicit Digits(Number number) noexcept
-      : end_(std::to_chars(text_.data(), text_.data() + text_.size(), number).ptr) {}
+  explicit Digits(Number number) noexcept {
+    end_ = std::to_chars(text_.data(), text_.data() + text_.size(), number).ptr;
+  }
 
   [[nodiscard]] std::string_view view() const noexcept { return {text_.data(), end_}; }
 
  private:
   std::array<char, 32> text_;
-  const char* end_;
+  const char* end_ = nullptr;
 };
 
 }  // namespace

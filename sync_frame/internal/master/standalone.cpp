@@ -91,8 +91,12 @@ class Standalone {
     master_->start();
     write_pid_file(pid_file_);
     master_->serve();
-    if (predecessor_) predecessor_->report({});
-    if (!predecessor_) systemd_.notify("READY=1");
+    if (predecessor_) {
+      predecessor_->report({});
+      predecessors_drain_.spawn([this] { predecessor_->await_end(); }, {.name = "hand-over"}).value();
+    } else {
+      systemd_.notify("READY=1");
+    }
     serving_.set();
     systemd_.start_watchdog(predecessor_.has_value(), [this] { return master_->is_alive(); });
   }
@@ -113,7 +117,8 @@ class Standalone {
     const auto timeouts = blueprint_.config.get()->timeouts;
     const Deadline predecessors_end = timeouts.drain + timeouts.stop;
     const bool in_time = master_->stop(successor_ ? Order::retire : Order::stop);
-    if (predecessor_) predecessor_->await_end(predecessors_end);
+    // A supervisor may kill whatever outlives the master that it knows.
+    std::ignore = predecessors_drain_.wait(predecessors_end);
     if (successor_) successor_->line = {};
     remove_pid_file(pid_file_);
     span_export_.reset();
@@ -251,6 +256,7 @@ class Standalone {
   InitProcess init_;
   TaskSet upgrade_;
   TaskSet replacements_;
+  TaskSet predecessors_drain_;
   TaskSet reloading_;
   TaskSet reaper_;
 };

@@ -110,8 +110,9 @@ void Predecessor::report(std::string_view failure) {
   if (!failure.empty()) line_.reset();
 }
 
-void Predecessor::await_end(Deadline deadline) {
-  if (line_ && has_reported_) std::ignore = wait_readable(line_.get(), deadline);
+void Predecessor::await_end() {
+  std::ignore = wait_readable(line_.get());
+  line_.reset();
 }
 
 }  // namespace mt::detail::frame

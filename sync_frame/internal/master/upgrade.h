@@ -27,8 +27,8 @@ class Predecessor {
 
   /// Empty says that this one is ready.
   void report(std::string_view failure);
-  /// Waits for it to drain. A supervisor may kill whatever outlives the master that it knows.
-  void await_end(Deadline deadline);
+  /// After a report that this one is ready: waits for it to drain.
+  void await_end();
 
  private:
   explicit Predecessor(UniqueFd line) noexcept : line_(std::move(line)) {}
