@@ -55,10 +55,7 @@ void ServiceManager::notify(std::string state) {
   if (count >= most_unsent && state.starts_with("RELOADING") && unsent_.back().starts_with("RELOADING"))
     unsent_.pop_back();
   unsent_.push_back(std::move(state));
-  if (!std::exchange(is_sending_, true)) {
-    const Shield shield;  // From the caller's deadline and cancel.
-    sender_.spawn([this] { send_all(); }, {.name = "systemd"}).value();
-  }
+  if (!std::exchange(is_sending_, true)) sender_.spawn([this] { send_all(); }, {.name = "systemd"}).value();
 }
 
 void ServiceManager::notify_reloading() {
@@ -94,7 +91,6 @@ void ServiceManager::start_watchdog(bool is_successor, std::function<bool()> is_
       if (is_alive() && unsent_.empty()) notify("WATCHDOG=1");
     }
   };
-  const Shield shield;
   watchdog_.spawn(ping, {.name = "systemd"}).value();
 }
 
