@@ -2,6 +2,7 @@
 
 #include <micro_thread/sched/internal/scheduler.h>
 #include <probe.mt.h>
+#include <sanitizer/lsan_interface.h>
 #include <sync_frame/sync_frame.h>
 #include <sync_frame/testing.h>
 
@@ -95,6 +96,7 @@ std::string next_frame(Input& input, std::size_t& streams) {
 
 const mt::test::Server& the_server() {
   static const mt::test::Server* const server = [] {
+    const __lsan::ScopedDisabler kept;  // The leak check does not look at the stacks of parked micro-threads.
     mt::detail::Scheduler::start({.virtual_time = true}).value();
     return new mt::test::Server(describe);
   }();

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "stage.h"
+#include "support/process.h"
 
 namespace {
 
@@ -33,6 +34,7 @@ REAL_TEST(Join, NeighboursRunAndADeadlineDoesNotEndIt) {
   const mt::DeadlineScope budget(1ms);
   thread.join();
   EXPECT_TRUE(may_end);
+  if (under_sanitizer()) return;  // It takes the next line for a bug.
   EXPECT_EQ(::pthread_join(::pthread_self(), nullptr), EDEADLK);
 }
 
