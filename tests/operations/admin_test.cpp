@@ -189,7 +189,7 @@ TEST(AdminListener, ItsPageShowsWorkersAndNamesAsTextInABrowser) {
     };
     EXPECT_THAT(page, ContainsRegex(traffic_row("main", 2)));
     EXPECT_THAT(page, ContainsRegex(traffic_row("relay", 1)));
-    EXPECT_THAT(page, testing::Not(HasSubstr("heartbeat")));
+    EXPECT_THAT(page, testing::Not(ContainsRegex("heartbeat|>micro-thread<small>")));
   });
 }
 

@@ -80,13 +80,20 @@ function nodeRows(node) {
 }
 
 // Without the frame's own micro-threads. Their children move up.
-function folded(nodes) {
+function folded({name, nodes}) {
   if (byId("frame").checked) return nodes;
+  if (name === "master" || name === "span exporter") return [];
+  const lineage = [], aboveWorker = new Set();
+  for (const node of nodes) {
+    lineage.length = node.depth;
+    if (node.name === "worker") lineage.forEach(ancestor => aboveWorker.add(ancestor));
+    lineage.push(node);
+  }
   const shownAbove = [0];
   return nodes.flatMap(node => {
-    const depth = shownAbove[node.depth] ?? 0;
-    shownAbove[node.depth + 1] = depth + (node.frame ? 0 : 1);
-    return node.frame ? [] : [{...node, depth}];
+    const depth = shownAbove[node.depth] ?? 0, isOwn = node.frame || aboveWorker.has(node);
+    shownAbove[node.depth + 1] = depth + (isOwn ? 0 : 1);
+    return isOwn ? [] : [{...node, depth}];
   });
 }
 
@@ -133,7 +140,7 @@ function trafficSection(title, kind, now, before) {
 }
 
 function schedulerSection(one) {
-  const nodes = folded(one.nodes);
+  const nodes = folded(one);
   if (!one.stuck && nodes.length === 0) return "";
   const body = one.stuck
     ? make("div", {}, make("p", {className: "bad"}, "Stuck: " + one.stuck), make("pre", {}, one.stuck_in.join("\n")))
