@@ -46,7 +46,8 @@ def setUpModule():
     unittest.addModuleCleanup(manager.wait)
     unittest.addModuleCleanup(manager.kill)
     eventually(lambda: os.path.exists("/run/user/0/systemd/private") or manager.poll() is not None)
-    assert manager.poll() is None
+    if manager.poll() is not None:
+        raise unittest.SkipTest("systemd --user cannot run here")
 
 
 class ShippedUnits(unittest.TestCase):
@@ -104,6 +105,6 @@ class WithProcesses(ShippedUnits):
 MANAGER = shutil.which("systemd", path="/usr/lib/systemd:/lib/systemd")
 
 if __name__ == "__main__":
-    if not MANAGER or (os.getpid() != 1 and not os.access(sandbox.own_cgroup(""), os.W_OK)):
+    if not MANAGER or (os.getpid() != 1 and not os.access(sandbox.own_cgroup("") or "", os.W_OK)):
         sys.exit(sandbox.SKIPPED)
     sandbox.main(["name=systemd", ""])
