@@ -1,5 +1,6 @@
 #include <micro_thread/sched/internal/overflow.h>
 
+#include <micro_thread/base/detail/chain_signal.h>
 #include <micro_thread/sched/internal/scheduler.h>
 #include <poll.h>
 #include <sys/syscall.h>
@@ -32,17 +33,7 @@ void on_fault(int signal, siginfo_t* info, void* context) {
   if (is_fault && scheduler != nullptr && scheduler->running().stack.guards(info->si_addr)) {
     report(scheduler->running());
   }
-  if (earlier.sa_handler == SIG_IGN && !is_fault) return;
-  const bool has_handler = earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN;
-  const auto flags = static_cast<unsigned>(earlier.sa_flags);
-  if (!has_handler || (flags & SA_RESETHAND) != 0) (void)std::signal(signal, SIG_DFL);
-  if (!has_handler) {
-    if (!is_fault) (void)std::raise(signal);  // A fault repeats by itself when this returns.
-  } else if ((flags & SA_SIGINFO) != 0) {
-    earlier.sa_sigaction(signal, info, context);
-  } else {
-    earlier.sa_handler(signal);
-  }
+  chain_signal(earlier, signal, info, context);
 }
 
 int install_handler() noexcept {

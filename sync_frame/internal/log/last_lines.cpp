@@ -1,5 +1,6 @@
 #include <sync_frame/internal/log/last_lines.h>
 
+#include <micro_thread/base/detail/chain_signal.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -35,17 +36,7 @@ void wait_for_the_log() noexcept {
 
 void on_crash(int number, siginfo_t* info, void* context) {
   wait_for_the_log();
-  const struct sigaction& earlier = earlier_actions.at(static_cast<std::size_t>(number));
-  const auto flags = static_cast<unsigned>(earlier.sa_flags);
-  const bool has_handler = earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN;
-  if (!has_handler || (flags & SA_RESETHAND) != 0) (void)std::signal(number, SIG_DFL);
-  if (!has_handler) {
-    if (info->si_code <= 0) (void)std::raise(number);  // A fault repeats by itself when this returns.
-  } else if ((flags & SA_SIGINFO) != 0) {
-    earlier.sa_sigaction(number, info, context);
-  } else {
-    earlier.sa_handler(number);
-  }
+  chain_signal(earlier_actions.at(static_cast<std::size_t>(number)), number, info, context);
 }
 
 bool install_crash_handlers() {
