@@ -168,7 +168,7 @@ const char* AdminPages::state_of(const WorkerRow& row) const {
   const TimePoint time = now();
   if (phase_ != Phase::serving) return phase_ == Phase::starting ? "starting" : "stopping";
   if (row.can_take(time)) return row.is_lame_duck ? "lame duck" : "ready";
-  if (time - row.last_beat.load() > resources_.blueprint.config.get()->timeouts.hang) return "hung";
+  if (row.is_silent(time, resources_.blueprint.config.get()->timeouts.hang)) return "hung";
   return row.accepting ? "stalled" : "restarting";
 }
 

@@ -112,7 +112,7 @@ void Master::replace(pid_t pid) {
 bool Master::is_alive() const {
   const Duration hang = resources_.blueprint.config.get()->timeouts.hang;
   return phase_ != Phase::serving || std::ranges::any_of(resources_.table.rows(), [&](const WorkerRow& row) {
-           return now() - row.last_beat.load() <= hang;
+           return !row.is_silent(now(), hang);
          });
 }
 
@@ -140,8 +140,8 @@ void Master::check_health(std::size_t index, const Config& config) {
   if (!post.line || !post.line->has_started()) return;
   const TimePoint time = now();
   // Twice in a row, as the whole machine may have been paused.
-  const bool was_silent = std::exchange(
-      post.silent, time - resources_.table.rows()[index].last_beat.load() > config.timeouts.hang);
+  const bool was_silent =
+      std::exchange(post.silent, resources_.table.rows()[index].is_silent(time, config.timeouts.hang));
   const bool overstays =
       post.replaced_at && time - *post.replaced_at > config.timeouts.drain + config.timeouts.stop;
   if (!(was_silent && post.silent) && !overstays) {

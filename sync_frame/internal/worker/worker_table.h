@@ -24,6 +24,9 @@ struct WorkerRow {
   [[nodiscard]] bool can_take(TimePoint time) const noexcept {
     return accepting.load() && time - last_beat.load() < 3 * beat_period;
   }
+  [[nodiscard]] bool is_silent(TimePoint time, Duration longer_than) const noexcept {
+    return time - last_beat.load() > longer_than;
+  }
   [[nodiscard]] std::int64_t load() const noexcept {
     return connections.load() + std::max<std::int64_t>(arriving.load(), 0);
   }
