@@ -71,14 +71,11 @@ class Mailbox : public AnyMailbox {
   [[nodiscard]] Result<std::size_t> receive_batch(std::vector<Message>& into, std::size_t most,
                                                   Deadline deadline = {}) {
     const auto core = core_;  // As in `receive`.
-    if (auto ready = core->wait_for_front(deadline); !ready) return ready.error();
-
-    std::size_t count = 0;
-    for (; count < most && core->front() != nullptr; ++count) {
-      if (into.size() == into.capacity())
-        into.reserve(2 * into.size() + 1);  // First, so a throw loses nothing.
-      into.push_back(core->template take<Message>());
-    }
+    if (auto ready = core->wait_for_batch(most, deadline); !ready) return ready.error();
+    const std::size_t count = core->count_waiting(most);
+    if (into.capacity() - into.size() < count)  // First, so a throw loses nothing.
+      into.reserve(into.size() + std::max(into.size(), count));
+    core->template take_many<Message>(count, [&](Message&& message) { into.push_back(std::move(message)); });
     return count;
   }
 };

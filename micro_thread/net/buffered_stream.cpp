@@ -42,6 +42,7 @@ class BufferedStream::State final : Socket::IdleWatcher, IoCall::Owner {
     wants_input_ = true;
     // Straight from one read to the next, a peer that always has more would keep the round from ending.
     if (in_on_input_ && socket_.may_have_input()) socket_.leave_input_to_next_poll();
+    if (!socket_.may_have_input()) socket_.expect_events();
     if (socket_.may_have_input() || (pump && pump->filter().has_input())) {
       start_receive();
     } else {
@@ -79,6 +80,19 @@ class BufferedStream::State final : Socket::IdleWatcher, IoCall::Owner {
     if (!send_.pending()) submit(send_);
   }
 
+  bool send_with_fin() noexcept {
+    if (pump || write_error || !later_.empty()) return false;
+    if (sent < out.size()) {
+      IoCall last(IoCall::Kind::send, out.data() + sent, out.size() - sent, MSG_MORE);
+      sent += static_cast<std::size_t>(std::max<ssize_t>(last.make(socket_.fd()), 0));
+      if (sent < out.size()) return start_send(), false;
+      send_.withdraw();
+      out = {};
+      sent = 0;
+    }
+    return ::shutdown(socket_.fd(), SHUT_WR) == 0;
+  }
+
   [[nodiscard]] bool receiving() const noexcept { return receive_.pending(); }
 
   [[nodiscard]] Memory own_memory() const noexcept {
@@ -95,6 +109,7 @@ class BufferedStream::State final : Socket::IdleWatcher, IoCall::Owner {
 
   Stream release() {
     socket_.set_idle_watcher(nullptr);
+    socket_.expect_events();
     receive_.withdraw();
     send_.withdraw();
     pump.reset();
@@ -222,7 +237,8 @@ class BufferedStream::State final : Socket::IdleWatcher, IoCall::Owner {
 Result<BufferedStream> BufferedStream::open(Stream stream, Observer& observer, std::string_view input) {
   if (!stream.socket_) return Error(Errc::closed, "open a buffered stream");
   Socket& socket = *stream.socket_;
-  if (const std::error_code refusal = socket.attach()) return socket.error(refusal, "open a buffered stream");
+  if (const std::error_code refusal = socket.filter() != nullptr ? socket.attach() : socket.attach_lazily())
+    return socket.error(refusal, "open a buffered stream");
   auto state = std::make_unique<State>(std::move(stream), socket, observer);
   if (!input.empty()) state->in.commit(input.copy(state->in.room(input.size()).data(), input.size()));
   return BufferedStream(std::move(state));
@@ -271,5 +287,7 @@ std::error_code BufferedStream::write_error() const noexcept { return state_->wr
 Stream& BufferedStream::stream() noexcept { return state_->stream; }
 const Stream& BufferedStream::stream() const noexcept { return state_->stream; }
 Stream BufferedStream::release() && { return std::exchange(state_, nullptr)->release(); }
+
+bool detail::send_with_fin(BufferedStream& stream) noexcept { return stream.state_->send_with_fin(); }
 
 }  // namespace mt

@@ -8,6 +8,14 @@
 
 namespace mt {
 
+class BufferedStream;
+
+namespace detail {
+/// Sends what is unsent now, and ends the output, so that both leave in one packet. The observer is not told.
+/// If it returns false, the output may still be open, and what is left goes out as usual.
+[[nodiscard]] bool send_with_fin(BufferedStream& stream) noexcept;
+}  // namespace detail
+
 /// A stream that the scheduler itself reads and writes, for servers and clients that share a connection among
 /// many micro-threads. None of its calls parks. All that is written in one round leaves in one send, and
 /// while it is idle it holds no stack and no buffer. It reads only when asked to; bound what you write by
@@ -74,6 +82,7 @@ class BufferedStream {
   [[nodiscard]] Stream release() &&;
 
  private:
+  friend bool detail::send_with_fin(BufferedStream& stream) noexcept;
   class State;
   explicit BufferedStream(std::unique_ptr<State> state) noexcept;
 

@@ -11,7 +11,11 @@ Result<Listener> Listener::adopt(int fd) {
   return Listener(std::move(*socket));
 }
 
-Result<Stream> Listener::accept(Deadline deadline) {
+Result<Stream> Listener::accept(Deadline deadline) { return take_connection(true, deadline); }
+
+Result<Stream> detail::try_accept(Listener& listener) { return listener.take_connection(false, {}); }
+
+Result<Stream> Listener::take_connection(bool may_wait, Deadline deadline) {
   if (!socket_) return detail::fail_fairly(Error(Errc::closed, "accept"));
   const detail::UserTimeout user_timeout =
       socket_->user_timeout();  // This object may be gone after the wait.
@@ -19,7 +23,12 @@ Result<Stream> Listener::accept(Deadline deadline) {
   msghdr header{};
   header.msg_name = &peer;
   header.msg_namelen = sizeof peer;
-  const Result<std::size_t> fd = socket_->perform({detail::IoCall::Kind::accept, &header}, deadline);
+  detail::IoCall call(detail::IoCall::Kind::accept, &header);
+  if (!may_wait) {
+    call.result = call.make(socket_->fd());
+    if (!call.done()) return Error(Errc::empty, "accept");
+  }
+  const Result<std::size_t> fd = may_wait ? socket_->perform(call, deadline) : socket_->result_of(call);
   if (!fd) return fd.error();
   detail::SocketPointer accepted =
       detail::make_socket(UniqueFd(static_cast<int>(*fd)), SOCK_STREAM,

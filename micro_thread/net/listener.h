@@ -16,6 +16,13 @@ struct ListenOptions {
   bool ipv6_only = false;
 };
 
+class Listener;
+
+namespace detail {
+/// `accept` for a SharedInput's waiter. It never parks, and fails with `Errc::empty` if no connection waits.
+[[nodiscard]] Result<Stream> try_accept(Listener& listener);
+}  // namespace detail
+
 /// A listening TCP or Unix socket.
 class Listener : public SocketHandle {
  public:
@@ -29,6 +36,8 @@ class Listener : public SocketHandle {
   [[nodiscard]] Result<Stream> accept(Deadline deadline = {});
 
  private:
+  friend Result<Stream> detail::try_accept(Listener& listener);
+  [[nodiscard]] Result<Stream> take_connection(bool may_wait, Deadline deadline);
   friend Result<Listener> listen(const Endpoint& address, const ListenOptions& options);
   explicit Listener(detail::SocketPointer socket) noexcept : SocketHandle(std::move(socket)) {}
 };

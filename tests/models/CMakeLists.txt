@@ -32,6 +32,10 @@ mt_add_model_test(pool FAULT_WATCH_IGNORES_MAIL)
 mt_add_model_test(pool FRUGAL)
 mt_add_model_test(pool FRUGAL FAULT_KEEPER_IS_NOT_TOLD)
 
+mt_add_model_test(process_answer)
+mt_add_model_test(process_answer FAULT_REVIEW_WHILE_WATCHING)
+mt_add_model_test(process_answer FAULT_RING_BEFORE_STATUS)
+
 mt_add_model_test(process_bell)
 mt_add_model_test(process_bell FAULT_DEAD_SENDER_IS_AWAITED)
 mt_add_model_test(process_bell FAULT_NO_LOOK_AFTER_LINE_WAITS)

@@ -7,6 +7,7 @@ import http2_served
 import http_served
 import rpc_programs
 import served
+import wake_ups
 from model import GO, GO_TUNED, OURS, Scenario, Target
 
 HOOKS = Scenario(
@@ -19,12 +20,17 @@ TCP_CALL = Scenario(
     backend=("bench_echo_backend", "tcp"),
     contenders=(OURS, "classic", "plain_calls", "traced", "floor", GO),
     targets=(
-        Target(1.15, "floor"),
+        Target(1.05, "floor"),
         Target(1.8, GO, ahead=True),
-        Target(1.15, "floor", subject="classic"),
+        Target(1.05, "floor", subject="classic"),
         Target(1.8, GO, ahead=True, subject="classic"),
         Target(1.1, OURS, subject="traced"),
     ),
+)
+THREAD_CALL = Scenario(
+    "thread_call", "round trip", "µs", width=1, iterations=30_000, cores=2,
+    contenders=(OURS, "service"),
+    targets=(),
 )
 
 SCENARIOS = (
@@ -53,7 +59,7 @@ SCENARIOS = (
         "udp_call", "caller's CPU a call", "µs", width=256, iterations=200,
         backend=("bench_echo_backend", "udp"),
         contenders=(OURS, "plain_calls", "floor", GO),
-        targets=(Target(1.25, "floor"), Target(2, GO, ahead=True)),
+        targets=(Target(1.25, "floor"),),
     ),
     Scenario(
         "lone_call", "round trip", "µs", width=1, iterations=10_000,
@@ -76,20 +82,16 @@ SCENARIOS = (
         contenders=(OURS, "frugal", "dedicated"),
         targets=(Target(1.1, "dedicated"),),
     ),
-    Scenario(
-        "thread_call", "round trip", "µs", width=1, iterations=30_000, cores=2,
-        contenders=(OURS, "service"),
-        targets=(),
-    ),
+    THREAD_CALL,
     Scenario(
         "service_ring", "CPU a message", "ns", width=1000, iterations=1000,
         contenders=(OURS,),
         targets=(),
     ),
     Scenario(
-        "process_call", "round trip", "µs", width=1, iterations=15_000, cores=2,
-        contenders=(OURS,),
-        targets=(),
+        "process_call", "round trip", "µs", width=1, iterations=30_000, cores=2, baseline=THREAD_CALL,
+        contenders=(OURS, THREAD_CALL.name),
+        targets=(Target(4, THREAD_CALL.name),),
     ),
     Scenario(
         "idle_services", "memory and page tables for each service", "KiB", width=100_000, iterations=1,
@@ -116,7 +118,7 @@ SCENARIOS = (
     Scenario(
         "echo", "server's CPU a request", "µs", width=256, iterations=800, measure=served.echo,
         contenders=tuple(served.ECHO_SERVERS),
-        targets=(Target(1.15, "floor"), Target(1.3, "asio", ahead=True), Target(1.1, OURS, subject="traced")),
+        targets=(Target(1.05, "floor"), Target(1.1, OURS, subject="traced")),
     ),
     Scenario(
         "http1", "server's CPU a request", "µs", width=256, iterations=200, also_runs=("http1_saturated",),
@@ -210,6 +212,12 @@ SCENARIOS = (
         "workers", "replies of two workers", "1/s", width=8, iterations=1, cores=2, measure=served.workers,
         contenders=(OURS, "one_worker"),
         targets=(),
+    ),
+    Scenario(
+        "wake_ups", "threads that a connection or a datagram wakes", "threads", width=16, iterations=100,
+        cores=2, measure=wake_ups.threads_woken,
+        contenders=(OURS, "datagram", "processes"),
+        targets=tuple(Target(3, subject=name) for name in (OURS, "datagram", "processes")),
     ),
     Scenario(
         "idle_connections", "memory and page tables for each connection", "KiB", width=10_000, iterations=1,

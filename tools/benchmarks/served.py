@@ -94,16 +94,16 @@ def idle_connections(run: Run) -> float:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with ExitStack() as connections, serving(run, ECHO_SERVERS[run.contender]) as server:
         # The first one pays for what a server sets up once.
-        first = _used_connection(connections, server)
+        first = used_connection(connections, server)
         before = footprint_kib(server.pid)
         for _ in range(run.width):
-            _used_connection(connections, server)
+            used_connection(connections, server)
         growth = footprint_kib(server.pid) - before
         _exchange(first)  # A server that had closed the oldest would look frugal.
     return growth / run.width
 
 
-def _used_connection(owner: ExitStack, server: Server) -> socket.socket:
+def used_connection(owner: ExitStack, server: Server) -> socket.socket:
     connection = owner.enter_context(socket.create_connection((HOST, server.port), timeout=5))
     _exchange(connection)
     return connection

@@ -129,7 +129,8 @@ std::size_t MailboxCore::discard_all() noexcept {
     if (void* message = front()) {
       note_acquire(&stamp(received_));
       type_.destroy(message);
-      advance();
+      pass_front();
+      free_slots(1);
       ++count;
     } else {
       std::this_thread::yield();  // A sender has its slot, and is a few instructions from filling it.

@@ -80,7 +80,7 @@ class MailboxCore final : public SendQueue {
   /// The first message, or null.
   [[nodiscard]] void* front() const noexcept {
     if (ring_.load(std::memory_order_acquire) == nullptr) return nullptr;
-    return stamp(received_).load(std::memory_order_acquire) == received_ + 1 ? payload(received_) : nullptr;
+    return is_filled(received_) ? payload(received_) : nullptr;
   }
 
   /// Whether another stands behind the first. There must be a first.
@@ -89,15 +89,31 @@ class MailboxCore final : public SendQueue {
            (head_.load(std::memory_order_relaxed) & line_waits) != 0;
   }
 
+  /// How many messages can be taken now, up to `most`.
+  [[nodiscard]] std::size_t count_waiting(std::size_t most) const noexcept {
+    std::size_t count = 0;
+    while (count < most && is_filled(received_ + count)) ++count;
+    return count;
+  }
+
   /// Moves the first message out. There must be one.
   template <class T>
   [[nodiscard]] T take() noexcept {
-    T* stored = std::launder(static_cast<T*>(payload(received_)));
-    T message(std::move(*stored));
-    stored->~T();
-    advance();
+    T message = move_out<T>();
+    free_slots(1);
     mark_seen(message);
     return message;
+  }
+
+  /// Passes the first `count` messages to `keep`, which must not throw. There must be that many.
+  template <class T>
+  void take_many(std::size_t count, auto keep) noexcept {
+    for (std::size_t left = count; left != 0; --left) {
+      T message = move_out<T>();
+      mark_seen(message);
+      keep(std::move(message));
+    }
+    free_slots(count);
   }
 
   /// Whether it is closed, and nothing more will come out.
@@ -114,6 +130,8 @@ class MailboxCore final : public SendQueue {
   [[nodiscard]] static bool is_unhindered(Deadline deadline) noexcept;
   /// Waits until there is a first message.
   [[nodiscard]] Result<void> wait_for_front(Deadline deadline);
+  /// The same, but it may first give a quick sender a moment to get further ahead.
+  [[nodiscard]] Result<void> wait_for_batch(std::size_t most, Deadline deadline);
   /// Why there is no first message.
   [[nodiscard]] Error why_empty() const noexcept;
 
@@ -165,11 +183,26 @@ class MailboxCore final : public SendQueue {
     return (word & receiver_sleeps) != 0;
   }
 
-  void advance() noexcept {
+  [[nodiscard]] bool is_filled(std::uint64_t position) const noexcept {
+    return stamp(position).load(std::memory_order_acquire) == position + 1;
+  }
+
+  template <class T>
+  [[nodiscard]] T move_out() noexcept {
+    T* stored = std::launder(static_cast<T*>(payload(received_)));
+    T message(std::move(*stored));
+    stored->~T();
+    pass_front();
+    return message;
+  }
+
+  void pass_front() noexcept {
     if (is_tracing()) trace_message(this, received_, false);
     ++received_;
+  }
 
-    if ((head_.fetch_add(one, std::memory_order_acq_rel) & line_waits) != 0) made_room();
+  void free_slots(std::size_t count) noexcept {
+    if ((head_.fetch_add(count * one, std::memory_order_acq_rel) & line_waits) != 0) made_room();
   }
 
   [[nodiscard]] char* slot(std::uint64_t position) const noexcept {

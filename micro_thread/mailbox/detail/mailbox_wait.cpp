@@ -100,4 +100,11 @@ Result<void> MailboxCore::wait_for_front(Deadline deadline) {
   return {};
 }
 
+// A receiver right on its sender's heels would take each cache line from under it, and slow both.
+Result<void> MailboxCore::wait_for_batch(std::size_t most, Deadline deadline) {
+  const std::size_t worthwhile = std::min<std::size_t>(most, slots_ / 4);
+  if (worthwhile > 1 && front() != nullptr && !is_filled(received_ + worthwhile - 1)) linger();
+  return wait_for_front(deadline);
+}
+
 }  // namespace mt::detail

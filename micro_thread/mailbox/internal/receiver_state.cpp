@@ -65,6 +65,13 @@ std::optional<ProcessMessage> ReceiverState::take_from(std::size_t sender) {
   return std::nullopt;
 }
 
+bool ReceiverState::has_mail() const noexcept {
+  for (std::size_t sender = 0; sender < region_->options().max_senders; ++sender) {
+    if (const SharedRing& ring = region_->ring(sender); ring.head.load() != ring.tail.load()) return true;
+  }
+  return false;
+}
+
 bool ReceiverState::a_sender_is_putting() const noexcept {
   for (std::size_t sender = 0; sender < region_->options().max_senders; ++sender) {
     if (region_->ring(sender).putting.load() != 0 && region_->holder(sender) != 0) return true;
@@ -91,6 +98,9 @@ Result<ProcessMessage> ReceiverState::receive(Deadline deadline) {
     return begun.error().with_peer(region_->options().name);
   if (waiting_) return region_->error(Errc::busy, receive_step);
   SharedHeader& header = region_->header();
+  Scheduler& scheduler = *Scheduler::current();
+  if (scheduler.should_spin_for_process() && !has_mail() && !deadline.passed())
+    scheduler.spin_for_process([this] { return has_mail(); });
   while (true) {
     if (Result<ProcessMessage> message = try_receive(); !message.failed_with(Errc::empty)) return message;
     begin_nap(header);  // A sender either sees this and rings, or has its message found by the look below.
@@ -98,12 +108,16 @@ Result<ProcessMessage> ReceiverState::receive(Deadline deadline) {
     Result<void> woken;
     if (message.failed_with(Errc::empty)) {
       waiting_ = true;
+      const TimePoint began = now();
       // Once closed, only a sender in mid-put is awaited. It rings for no refusal, and may die.
       woken = header.closed.load() != 0
                   ? sleep_until(std::min<Deadline>(deadline, std::chrono::milliseconds(1)))
                   : region_->wait_for_bell(region_->receiver_role(), deadline, receive_step);
       waiting_ = false;
-      if (woken) region_->silence_bell(region_->receiver_role());
+      if (woken) {
+        region_->silence_bell(region_->receiver_role());
+        scheduler.on_woken_by_process(began);
+      }
     }
     end_nap(header);
     if (!message.failed_with(Errc::empty)) return message;
@@ -128,7 +142,9 @@ Result<void> ReceiverState::answer(const ProcessMessage& call, const std::string
       outcome = SharedReply::answered;
     }
     slot.status.store(SharedReply::word(call.ticket_, outcome));
-    region_->ring_bell(call.sender_);
+    SharedRing& ring = region_->ring(call.sender_);
+    ++ring.answers;
+    if (ring.is_watching.load() == 0) region_->ring_bell(call.sender_);
   }
   if (oversized) return region_->error(Errc::too_large, "reply").with_limit(limit);
   return {};

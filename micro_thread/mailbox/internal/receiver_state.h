@@ -21,6 +21,7 @@ class ReceiverState : public std::enable_shared_from_this<ReceiverState> {
 
  private:
   [[nodiscard]] std::optional<ProcessMessage> take_from(std::size_t sender);
+  [[nodiscard]] bool has_mail() const noexcept;
   [[nodiscard]] bool a_sender_is_putting() const noexcept;
 
   std::shared_ptr<SharedRegion> region_;

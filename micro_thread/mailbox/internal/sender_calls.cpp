@@ -52,6 +52,10 @@ void SenderState::let_go(std::size_t index) noexcept {
 
 void SenderState::review() noexcept {
   review_line();
+  review_slots();
+}
+
+void SenderState::review_slots() noexcept {
   for (std::size_t index = 0; index < slots_.size(); ++index) {
     Slot& slot = slots_[index];
     if (slot.ticket == 0 || !(shut_ || is_settled(index))) continue;
@@ -76,6 +80,21 @@ Result<std::size_t> SenderState::take_slot(ObjectLock& lock, Deadline deadline) 
   const std::size_t index = free_slots_.back();
   free_slots_.pop_back();
   return index;
+}
+
+// Spins until any of this sender's calls is answered. tests/models/process_answer.pml checks the protocol.
+void SenderState::watch_for_answer(ObjectLock& lock, std::size_t index) noexcept {
+  Scheduler* scheduler = Scheduler::current();
+  if (scheduler == nullptr || !scheduler->should_spin_for_process() || ring_.is_watching.load() != 0) return;
+  const std::uint64_t answers = ring_.answers.load();
+  if (is_settled(index)) return;
+  ring_.is_watching.store(1);
+  lock.unlock();
+  scheduler->spin_for_process([&] { return ring_.answers.load() != answers; });
+  lock.lock();
+  if (shut_) return;  // The ring may be a successor's.
+  ring_.is_watching.store(0);
+  if (free_slots_.size() + 1 != slots_.size()) review_slots();
 }
 
 Result<Buffer> SenderState::call(std::string_view bytes, Deadline deadline) {
@@ -103,12 +122,16 @@ Result<Buffer> SenderState::call(std::string_view bytes, Deadline deadline) {
 
   Result<void> waited = send(&outgoing, deadline);
   lock.lock();
+  if (waited && !shut_) watch_for_answer(lock, index);
   if (waited && !shut_ && !is_settled(index)) {
+    const TimePoint began = now();
     Waiter waiter;
     slot.waiter = &waiter;
     const Wake wake = waiter.wait(lock, deadline.time(), call_step, Subject::callee(name()));
     if (!lock) lock.lock();
     slot.waiter = nullptr;
+    if (Scheduler* scheduler = Scheduler::current(); scheduler != nullptr && wake == Wake::ready)
+      scheduler->on_woken_by_process(began);
     if (wake != Wake::ready && !is_settled(index))
       waited = wake_error(wake, call_step).with_peer(name()).with_sent();
   }

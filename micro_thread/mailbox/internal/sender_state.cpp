@@ -25,6 +25,7 @@ SenderState::SenderState(std::shared_ptr<SharedRegion> region, std::size_t role)
       slots_(region_->options().max_calls) {
   // A predecessor may have died with calls under way, or between its last message and its ring.
   ring_.putting.store(0);
+  ring_.is_watching.store(0);
   free_slots_.reserve(slots_.size());
   const bool had_calls = ring_.tickets.load() != 0;  // Otherwise spare the slots' pages.
   for (std::size_t index = slots_.size(); index-- > 0;) {

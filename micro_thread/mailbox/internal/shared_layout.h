@@ -43,8 +43,11 @@ struct SharedRing {
   SharedWord accepted;
   SharedWord refused;
   SharedWord high_water;
+  /// Set while a caller spins on `answers`. It looks at every reply slot afterwards, so no ring is needed.
+  alignas(64) SharedWord is_watching;
   // The receiver's.
   alignas(64) std::atomic<Mark> head;
+  alignas(64) SharedWord answers;
 };
 
 /// Precedes each message in a ring.

@@ -30,7 +30,10 @@ Error Socket::error(std::error_code code, const char* step) const noexcept {
   return with_peer(Error(code, step), name_);
 }
 
-std::error_code Socket::attach() {
+std::error_code Socket::attach() { return attach(false); }
+std::error_code Socket::attach_lazily() { return attach(true); }
+
+inline std::error_code Socket::attach(bool lazily) {
   Scheduler* scheduler = Scheduler::current();
   if (!fd_) return Errc::closed;
   if (scheduler == nullptr) return no_scheduler("").code();
@@ -38,8 +41,10 @@ std::error_code Socket::attach() {
   // After a fork the child may take the socket over: the parent's registration is in another epoll instance.
   if (scheduler_ != nullptr && !scheduler_->is_gone()) return Errc::wrong_scheduler;
   auto& batch = scheduler->attachment<Batch>();
-  if (const int error = scheduler->poller().watch(fd(), interest_, *this); error != 0)
+  Poller& poller = scheduler->poller();
+  if (const int error = lazily ? poller.watch_later(fd(), *this) : poller.watch(fd(), interest_, *this))
     return {error, std::system_category()};
+  is_lazy_ = lazily;
   if (scheduler_ != nullptr) {
     std::construct_at(&in_);
     std::construct_at(&out_);
@@ -47,6 +52,14 @@ std::error_code Socket::attach() {
   scheduler_ = scheduler;
   batch_ = &batch;
   return {};
+}
+
+int Socket::watch_for(std::uint32_t events) noexcept {
+  const int error = scheduler_->poller().change(fd(), events);
+  if (error != 0) return error;
+  interest_ = events;
+  is_lazy_ = false;
+  return 0;
 }
 
 Socket::Claim::Claim(Socket& socket, bool writes)
@@ -163,13 +176,9 @@ void Socket::on_result(IoCall& call) noexcept {
   if (!call.done()) {
     side(call.writes()).ready = false;
     // Only asked for now: UDP and Unix sockets would report every packet that leaves.
-    if (call.writes() && (interest_ & EPOLLOUT) == 0 && !must_repeat(call)) {
-      const int error = scheduler_->poller().change(fd(), interest_ | EPOLLOUT);
-      if (error == 0) {
-        interest_ |= EPOLLOUT;
-      } else {
-        call.result = -error;
-      }
+    const std::uint32_t wanted = call.writes() && !must_repeat(call) ? interest_ | EPOLLOUT : interest_;
+    if (wanted != interest_ || is_lazy_) {
+      if (const int error = watch_for(wanted); error != 0) call.result = -error;
     }
   } else if (call.kind == IoCall::Kind::send) {
     if (call.result > 0) user_timeout_.on_sent(fd(), call.result);
@@ -221,6 +230,7 @@ void Socket::on_evicted() noexcept {
   in_.ready = out_.ready = true;
   if (scheduler_ != Scheduler::current()) in_.claims = out_.claims = 0;  // It has ended: they are abandoned.
   scheduler_ = nullptr;
+  is_lazy_ = false;
 }
 
 UniqueFd Socket::release() noexcept {

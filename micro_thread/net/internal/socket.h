@@ -71,6 +71,14 @@ class Socket final : Watcher {
 
   /// Binds it to the calling scheduler, if it is not yet.
   [[nodiscard]] std::error_code attach();
+  /// The same, but epoll hears of it only when a call would block, or at `expect_events`. A connection that
+  /// is read once, answered and closed then never registers.
+  [[nodiscard]] std::error_code attach_lazily();
+  /// Comes before a wait for an edge on a lazily attached socket. If it fails, `may_have_input` turns true,
+  /// so that a read is made and reports why.
+  void expect_events() noexcept {
+    if (is_lazy_ && watch_for(interest_) != 0) in_.ready = true;
+  }
   void set_idle_watcher(IdleWatcher* watcher) noexcept { idle_watcher_ = watcher; }
 
   /// False only if there is nothing to read, not even the end of the stream, as of the last poll.
@@ -78,7 +86,7 @@ class Socket final : Watcher {
   /// The next read waits for a new edge first.
   void assume_no_input() noexcept { in_.ready = false; }
   /// The same, but if there is input, the next poll makes that edge.
-  void leave_input_to_next_poll() noexcept { in_.ready = scheduler_->poller().change(fd(), interest_) != 0; }
+  void leave_input_to_next_poll() noexcept { in_.ready = watch_for(interest_) != 0; }
 
   /// Takes in the result of a call that was made for this socket.
   void on_result(IoCall& call) noexcept;
@@ -118,6 +126,9 @@ class Socket final : Watcher {
 
   ~Socket() = default;
   Side& side(bool writes) noexcept { return writes ? out_ : in_; }
+  std::error_code attach(bool lazily);
+  /// Returns 0 or an `errno`.
+  int watch_for(std::uint32_t events) noexcept;
   std::error_code run(IoCall& call, TimePoint deadline) noexcept;
   [[nodiscard]] bool must_repeat(const IoCall& call) const noexcept;
   Wake attempt(IoCall& call, TimePoint deadline) noexcept;
@@ -137,6 +148,7 @@ class Socket final : Watcher {
   FilterPointer filter_;
   bool short_read_drains_;
   bool is_stream_;
+  bool is_lazy_ = false;  // Attached, and not yet registered.
   bool orphaned_ = false;
   UserTimeout user_timeout_;
   Endpoint name_;

@@ -26,34 +26,49 @@ int Poller::control(int operation, int fd, std::uint32_t events, std::uint32_t g
   return ::epoll_ctl(epoll_.get(), operation, fd, &event) == 0 ? 0 : errno;
 }
 
+int Poller::add(int fd, std::uint32_t events, std::uint32_t generation) const noexcept {
+  const int error = control(EPOLL_CTL_ADD, fd, events, generation);
+  return error == EEXIST ? control(EPOLL_CTL_MOD, fd, events, generation) : error;
+}
+
 int Poller::watch(int fd, std::uint32_t events, Watcher& watcher) noexcept {
   const auto index = static_cast<std::size_t>(fd);
   const std::uint32_t generation = index < entries_.size() ? entries_[index].generation + 1 : 1;
-  int error = control(EPOLL_CTL_ADD, fd, events, generation);
-  if (error == EEXIST) error = control(EPOLL_CTL_MOD, fd, events, generation);
-  if (error != 0) return error;
+  if (const int error = add(fd, events, generation); error != 0) return error;
+  if (const int error = watch_later(fd, watcher); error != 0) {
+    control(EPOLL_CTL_DEL, fd, 0, 0);
+    return error;
+  }
+  entries_[index].is_in_kernel = true;
+  return 0;
+}
+
+int Poller::watch_later(int fd, Watcher& watcher) noexcept {
+  const auto index = static_cast<std::size_t>(fd);
   try {
     if (index >= entries_.size()) entries_.resize(index + 1);
   } catch (const std::bad_alloc&) {
-    control(EPOLL_CTL_DEL, fd, 0, 0);
     return ENOMEM;
   }
-  const Entry old = std::exchange(entries_[index], {&watcher, generation});
+  const Entry old = std::exchange(entries_[index], {&watcher, entries_[index].generation + 1});
   if (old.watcher != nullptr) old.watcher->on_evicted();
   return 0;
 }
 
 int Poller::change(int fd, std::uint32_t events) noexcept {
   Entry& entry = entries_[static_cast<std::size_t>(fd)];
-  const int error = control(EPOLL_CTL_MOD, fd, events, entry.generation + 1);
-  if (error == 0) ++entry.generation;
+  const std::uint32_t generation = entry.generation + 1;
+  const int error =
+      entry.is_in_kernel ? control(EPOLL_CTL_MOD, fd, events, generation) : add(fd, events, generation);
+  if (error == 0) entry = {entry.watcher, generation, true};
   return error;
 }
 
 void Poller::forget(int fd) noexcept {
+  Entry& entry = entries_[static_cast<std::size_t>(fd)];
   // Closing alone would leave the registration behind if a forked child still has the file.
-  control(EPOLL_CTL_DEL, fd, 0, 0);
-  entries_[static_cast<std::size_t>(fd)].watcher = nullptr;
+  if (entry.is_in_kernel) control(EPOLL_CTL_DEL, fd, 0, 0);
+  entry = {nullptr, entry.generation};
 }
 
 Watcher* Poller::watcher(int fd) const noexcept {

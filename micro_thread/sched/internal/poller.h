@@ -39,6 +39,9 @@ class Poller {
 
   /// Registers `fd`, in place of any earlier registration of that number. Returns 0 or an `errno`.
   [[nodiscard]] int watch(int fd, std::uint32_t events, Watcher& watcher) noexcept;
+  /// The same, but the kernel hears of it only at the first `change`, so one that is never waited on costs
+  /// no system call.
+  [[nodiscard]] int watch_later(int fd, Watcher& watcher) noexcept;
   /// Changes or rearms a registration. Returns 0 or an `errno`: ENOENT if the number means another file.
   [[nodiscard]] int change(int fd, std::uint32_t events) noexcept;
   void forget(int fd) noexcept;
@@ -54,8 +57,10 @@ class Poller {
   struct Entry {
     Watcher* watcher = nullptr;
     std::uint32_t generation = 0;
+    bool is_in_kernel = false;
   };
 
+  int add(int fd, std::uint32_t events, std::uint32_t generation) const noexcept;
   int control(int operation, int fd, std::uint32_t events, std::uint32_t generation) const noexcept;
 
   UniqueFd epoll_;

@@ -128,16 +128,32 @@ void Scheduler::run_hooks() noexcept {
   recent_time_ = now();  // Or a long batch would pass for a long slice, and end the next round at once.
 }
 
+void Scheduler::spin_once() noexcept {
+  relax_cpu();
+  recent_time_ = now();
+  if (recent_time_ - last_round_ >= spin_poll_interval) end_round(false);
+  inbox_.deliver_all();
+}
+
 void Scheduler::spin_for_letters() noexcept {
   (void)inbox_.take_delivered_mark();
   const TimePoint end = saturating_add(now(), options_.idle_spin);
   do {
-    relax_cpu();
-    recent_time_ = now();
-    if (recent_time_ - last_round_ >= spin_poll_interval) end_round(false);
-    inbox_.deliver_all();
+    spin_once();
   } while (first_ == nullptr && recent_time_ < end);
   spin_.on_spin(inbox_.take_delivered_mark());
+}
+
+void Scheduler::spin_for_process(FunctionRef<bool()> has_come) noexcept {
+  const Raised serving(in_loop_);
+  const unsigned switches_left = std::exchange(switches_to_check_, 1);  // As in `serve_events`.
+  run_hooks();
+  const TimePoint end = saturating_add(recent_time_ = now(), options_.idle_spin);
+  bool caught = false;
+  while (first_ == nullptr && !(caught = has_come()) && recent_time_ < end && !running_->sees_cancel())
+    spin_once();
+  if (first_ == nullptr) process_spin_.on_spin(caught);
+  switches_to_check_ = switches_left;
 }
 
 bool Scheduler::linger() noexcept {
@@ -157,11 +173,7 @@ void Scheduler::end_round(bool may_sleep) noexcept {
   beat(sleeps ? 1 : 0);
   inbox_.end_sleep();
   (void)trace();
-  // Waking from a sleep is itself slower than a spin, hence the factor.
-  if (timeout_ms != 0 && inbox_.has_letters() && !options_.virtual_time &&
-      (last_poll_ - before) / 4 < options_.idle_spin) {
-    spin_.on_quick_letter();
-  }
+  if (timeout_ms != 0 && inbox_.has_letters() && was_short_sleep(last_poll_ - before)) spin_.on_quick_wake();
 
   // Timers come last, so that data and a deadline that fall due together wake the waiter with the data.
   run_hooks();

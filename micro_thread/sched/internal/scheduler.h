@@ -1,6 +1,7 @@
 #pragma once
 
 #include <micro_thread/base/detail/buckets.h>
+#include <micro_thread/base/function_ref.h>
 #include <micro_thread/base/internal/thread_local.h>
 #include <micro_thread/sched/detail/no_park.h>
 #include <micro_thread/sched/detail/trace_points.h>
@@ -115,6 +116,16 @@ class Scheduler {
   /// Spins for a moment, if nothing else can run and another thread has lately been quick to answer.
   /// That is cheaper than parking, and lets the other thread get a batch ahead.
   bool linger() noexcept;
+  /// Whether nothing else can run, and other processes have lately been quick to answer.
+  [[nodiscard]] bool should_spin_for_process() const noexcept {
+    return process_spin_.should_spin() && running_alone() && may_park();
+  }
+  /// Spins until `has_come`, which looks at shared memory, or until there is other work or `idle_spin` is over.
+  void spin_for_process(FunctionRef<bool()> has_come) noexcept;
+  /// Tells that another process has just ended a sleep which began at `began`.
+  void on_woken_by_process(TimePoint began) noexcept {
+    if (was_short_sleep(recent_time_ - began)) process_spin_.on_quick_wake();
+  }
 
   [[nodiscard]] Result<void> spawn(Scope& scope, const Job& job, const SpawnOptions& options);
   /// Makes sure that `count` calls of `spawn_reserved` can follow, if the caller does not park first.
@@ -248,6 +259,12 @@ class Scheduler {
   void serve_events() noexcept;
   bool poll_is_due() noexcept;
   void spin_for_letters() noexcept;
+  /// One turn of a spin, which keeps events and letters served.
+  void spin_once() noexcept;
+  /// Waking from a sleep is itself slower than a spin, hence the factor.
+  [[nodiscard]] bool was_short_sleep(Duration slept) const noexcept {
+    return !options_.virtual_time && slept / 4 < options_.idle_spin;
+  }
   void end_round(bool may_sleep) noexcept;
   void run_hooks() noexcept;
   int idle_timeout_ms() noexcept;
@@ -299,6 +316,7 @@ class Scheduler {
   TimePoint last_round_;  // Not the same: a poll for freshness alone serves no timer.
 
   SpinPolicy spin_;
+  SpinPolicy process_spin_;
   LocalValues::Pointer spare_locals_;
 
   SchedulerOptions options_;

@@ -18,20 +18,20 @@ class SpinPolicy {
  public:
   [[nodiscard]] bool should_spin() const noexcept { return spins_; }
 
-  /// A letter ended a sleep so soon that a spin might have caught it.
-  void on_quick_letter() noexcept { spins_ = ++quick_letters_ > patience_; }
+  /// A sleep ended so soon that a spin might have spared it.
+  void on_quick_wake() noexcept { spins_ = ++quick_wakes_ > patience_; }
 
-  void on_spin(bool caught_a_letter) noexcept {
-    spins_ = caught_a_letter;
-    quick_letters_ = 0;
-    patience_ = caught_a_letter ? 0 : std::min(2 * patience_ + 1, max_patience);
+  void on_spin(bool caught) noexcept {
+    spins_ = caught;
+    quick_wakes_ = 0;
+    patience_ = caught ? 0 : std::min(2 * patience_ + 1, max_patience);
   }
 
  private:
   static constexpr unsigned max_patience = 255;
 
   bool spins_ = false;
-  unsigned quick_letters_ = 0;
+  unsigned quick_wakes_ = 0;
   unsigned patience_ = 0;
 };
 

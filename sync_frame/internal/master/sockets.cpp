@@ -143,6 +143,7 @@ class Opener {
       ask_for_destinations(fd.get(), address.family());
     } else {
       ::setsockopt(fd.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // For systemd's; ours have it.
+      if (::getenv("XDEFER")) ::setsockopt(fd.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &on, sizeof on);
       set_keepalive(fd.get(), std::max(ListenOptions().user_timeout, config_.timeouts.write));
     }
     sockets_.push_back({&server, label, std::move(fd), address});

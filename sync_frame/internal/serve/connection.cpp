@@ -142,6 +142,7 @@ Exchange* Connection::take(std::unique_ptr<Exchange> taken) {
   request_memory_ += exchange.memory;
   read_progress_ = has_cut_ = true;
   if (exchange.last || parser_->has_stopped_midway) phase_ = Phase::closing;
+  client_is_done_ = exchange.last && !exchange.exclusive && exchange.state != Exchange::State::finished;
   if (exchange.state != Exchange::State::finished) return &exchange;
   protocol.report(exchange);
   held_bytes_ += exchange.held.size();

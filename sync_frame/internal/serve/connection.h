@@ -73,6 +73,8 @@ class Connection final : public ClientConnection, MemoryAccount, BufferedStream:
   void on_peer_close() noexcept;
   void on_read_timeout();
   void end();
+  /// For a connection whose last reply has just been written. False if it must end the usual way.
+  [[nodiscard]] bool close_with_reply();
   [[gnu::cold]] void become_http2();
   void leave(std::optional<PassedConnection> moved);
 
@@ -100,6 +102,7 @@ class Connection final : public ClientConnection, MemoryAccount, BufferedStream:
   Phase phase_ = Phase::serving;
   bool held_back_ = false;  // Whether a limit has stopped the reading.
   bool ends_at_next_request_ = false;
+  bool client_is_done_ = false;  // It has said that it will send nothing more.
   bool has_cut_ = false;  // Since the dispatcher last came.
 
   std::size_t request_memory_ = 0;

@@ -11,6 +11,8 @@ namespace {
 
 /// Of a client whose upload was refused, and that will read the refusal only once it has sent the rest.
 constexpr Duration longest_pause = std::chrono::seconds(5);
+/// What TCP sends on a new connection before it waits for an acknowledgement, with room to spare.
+constexpr std::uint64_t first_flight = 8192;
 
 }  // namespace
 
@@ -60,6 +62,15 @@ void Connection::end() {
   read_progress_ = read_progress_ || !stream_->input().empty();
   stream_->consume(stream_->input().size());
   stream_->read_more();
+}
+
+// A client that has promised to send no more needs no lingering. If it breaks its word, a short reply is
+// already on the wire, ahead of the reset.
+bool Connection::close_with_reply() {
+  if (traffic_ > first_flight || has_part_of_a_request() || parser_->has_stopped_midway) return false;
+  if (!send_with_fin(*stream_) || queued(stream_->stream(), SIOCINQ) != 0) return false;
+  close();
+  return true;
 }
 
 void Connection::become_http2() {

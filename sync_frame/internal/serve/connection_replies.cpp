@@ -115,8 +115,10 @@ void Connection::finish(std::unique_ptr<Exchange> finished) noexcept {
   }
   if (!can_count_later) count_memory();
   if (!stream_) return;
-  if (phase_ == Phase::closing && tls && ordered && exchanges_.empty())
-    end_tls_after(stream_->stream(), stream_->unsent());
+  if (phase_ == Phase::closing && ordered && exchanges_.empty()) {
+    if (tls) end_tls_after(stream_->stream(), stream_->unsent());
+    if (client_is_done_ && close_with_reply()) return;
+  }
   on_progress();
 }
 

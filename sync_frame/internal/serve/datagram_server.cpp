@@ -1,6 +1,6 @@
 #include <sync_frame/internal/serve/datagram_server.h>
 
-#include <micro_thread/net/wait_fd.h>
+#include <micro_thread/net/detail/shared_input.h>
 #include <micro_thread/sched/current.h>
 #include <sync_frame/internal/serve/protocol.h>
 
@@ -201,10 +201,11 @@ void serve_datagrams(UniqueFd socket, int family, const Binding& binding, Dispat
   const boost::intrusive_ptr<DatagramChannel> channel(new DatagramChannel(std::move(socket), binding));
   // With room for control messages, a Unix client could fill the process with descriptors.
   const auto buffers = std::make_unique<ReceiveBuffers>(family != AF_UNIX);
+  SharedInput arrivals(channel->socket->get());
   while (check_interrupted()) {
     bool more = true;
     for (int call = 0; more && call < calls_per_turn; ++call) more = buffers->receive(*channel, dispatcher);
-    if (more || !wait_readable(channel->socket->get())) yield();
+    if (more || !arrivals.wait()) yield();
   }
 }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): its requests share it
 

@@ -1,5 +1,6 @@
 #include <sync_frame/internal/worker/acceptor.h>
 
+#include <micro_thread/net/detail/shared_input.h>
 #include <micro_thread/net/listener.h>
 #include <micro_thread/net/wait_fd.h>
 #include <micro_thread/sched/current.h>
@@ -16,6 +17,7 @@ using namespace std::chrono_literals;
 
 // Nothing signals that a descriptor, or a place under the limit, has become free in some worker.
 constexpr Duration retry_interval = 20ms;
+constexpr unsigned accepts_per_turn = 32;
 constexpr Duration drain_interval = 2ms;
 constexpr Duration linger_interval = 20ms;
 // At a stop, for a handshake that is under way and the request that follows it.
@@ -51,27 +53,39 @@ void Acceptor::open() {
 
 void Acceptor::accept_from(UniqueFd fd, const Server& server) {
   Listener listener = Listener::adopt(fd.release()).value();
-  while (check_interrupted()) {
-    Result<Stream> stream = listener.accept();
+  SharedInput arrivals(listener.fd());
+  for (unsigned accepted = 0; check_interrupted();) {
+    Result<Stream> stream = try_accept(listener);
     if (!stream) {
-      if (stream.error() != Errc::cancelled) troubles_.print("connections have to wait: {}", stream.error());
+      const Result<void> waited = stream.error() == Errc::empty ? arrivals.wait() : stream.error();
+      accepted = 0;
+      if (waited || waited.error() == Errc::cancelled) continue;
+      troubles_.print("connections have to wait: {}", waited.error());
+      arrivals.step_aside();
       (void)sleep(retry_interval);
       continue;
     }
-    while (!resources_.table.try_count(worker_, context_->config->limits.connections)) {
-      if (handshakes_.close_one_stalled()) {
-        yield();
-        continue;
-      }
-      troubles_.print("connections have to wait: limits.connections ({}) is reached{}",
-                      context_->config->limits.connections,
-                      context_->config->memory_limits_connections ? ", as lowered by limits.memory" : "");
-      if (sleep(retry_interval)) continue;
-      ++row_.connections;  // It ends with the others.
-      break;
+    if (!resources_.table.try_count(worker_, context_->config->limits.connections)) {
+      arrivals.step_aside();
+      wait_for_place();
     }
-    place(std::move(*stream), server, {}, true);
+    // A worker that stayed first in line would take every connection, only to pass most of them on.
+    if (!place(std::move(*stream), server, {}, true)) arrivals.step_aside();
+    if (++accepted % accepts_per_turn == 0) yield();
   }
+}
+
+void Acceptor::wait_for_place() {
+  do {
+    if (handshakes_.close_one_stalled()) {
+      yield();
+      continue;
+    }
+    troubles_.print("connections have to wait: limits.connections ({}) is reached{}",
+                    context_->config->limits.connections,
+                    context_->config->memory_limits_connections ? ", as lowered by limits.memory" : "");
+    if (!sleep(retry_interval)) return (void)++row_.connections;  // It ends with the others.
+  } while (!resources_.table.try_count(worker_, context_->config->limits.connections));
 }
 
 void Acceptor::take_from(const HandoverQueue& queue) {
@@ -101,24 +115,24 @@ Error Acceptor::take_all(const HandoverQueue& queue) {
   }
 }
 
-void Acceptor::place(Stream stream, const Server& server, std::string_view input, bool may_pass_on) {
+bool Acceptor::place(Stream stream, const Server& server, std::string_view input, bool may_pass_on) {
   if (const std::size_t home = may_pass_on ? resources_.table.best_home(worker_) : worker_; home != worker_) {
     WorkerRow& other = resources_.table.rows()[home];
     ++other.arriving;
     if (resources_.intakes[home].put(stream.fd(), server.listener, input)) {
       --row_.connections;
-      return;
+      return false;
     }
     --other.arriving;
   }
   try {
     std::shared_ptr<const TlsServerContext> tls = context_->config->tls.server(server.listener);
-    if (!tls) return serve(std::move(stream), server, input);
-    if (!input.empty()) throw std::runtime_error("it began before its listener had TLS");
-    secure(std::move(stream), server, std::move(tls));
+    if (tls && !input.empty()) throw std::runtime_error("it began before its listener had TLS");
+    tls ? secure(std::move(stream), server, std::move(tls)) : serve(std::move(stream), server, input);
   } catch (const std::exception& error) {
     drop(error);
   }
+  return true;
 }
 
 void Acceptor::drop(const std::exception& why) {

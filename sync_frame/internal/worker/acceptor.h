@@ -35,8 +35,10 @@ class Acceptor final : ConnectionOwner {
   void take_from(const HandoverQueue& queue);
   /// Returns why it can take no more.
   [[nodiscard]] Error take_all(const HandoverQueue& queue);
-  /// The connection must have been counted on the table.
-  void place(Stream stream, const Server& server, std::string_view input, bool may_pass_on);
+  /// Counts one more connection on the table, once `limits.connections` allows.
+  void wait_for_place();
+  /// The connection must have been counted on the table. False if it went to another worker.
+  bool place(Stream stream, const Server& server, std::string_view input, bool may_pass_on);
   void drop(const std::exception& why);
   void secure(Stream stream, const Server& server, std::shared_ptr<const TlsServerContext> tls);
   void serve(Stream stream, const Server& server, std::string_view input);
