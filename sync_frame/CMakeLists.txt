@@ -3,7 +3,7 @@ list(FILTER sources EXCLUDE REGEX "^(grpc|host)/")
 if(NOT MT_HTTP2)
   list(FILTER sources EXCLUDE REGEX "/http2/")
 endif()
-file(GLOB headers CONFIGURE_DEPENDS *.h)
+file(GLOB headers CONFIGURE_DEPENDS *.h detail/*.h)
 
 mt_add_library(sync_frame mt-sync-frame SOURCES ${sources} HEADERS ${headers})
 target_link_libraries(sync_frame PUBLIC micro_thread http PRIVATE spdlog::spdlog tomlplusplus::tomlplusplus

@@ -2,7 +2,7 @@
 
 #include <micro_thread/client/backend.h>
 #include <micro_thread/net/stream.h>
-#include <sync_frame/client_kind.h>
+#include <sync_frame/detail/client_kind.h>
 #include <sync_frame/grpc_options.h>
 #include <sync_frame/handler.h>
 #include <sync_frame/http.h>
@@ -52,7 +52,7 @@ class App {
   void serve_http(std::vector<HttpRoute> routes, ServeOptions options = {});
   /// Serves a class that derives from a service of protoc-gen-mt's. All workers share the one object.
   template <std::derived_from<detail::grpc::Service> Service>
-  void serve_grpc(Service service, const GrpcOptions& options = {}) {
+  void serve_grpc(Service service, const grpc::ServerOptions& options = {}) {
     add_grpc_service(describe(), std::make_shared<const Service>(std::move(service)), options);
   }
   /// Puts `middleware` around HTTP requests and gRPC calls, those with no route too. The first to be added is

@@ -7,8 +7,10 @@
 
 namespace mt {
 
+/// The handler of a framed protocol: a function that takes a `Request&` and returns the reply's bytes.
 using Handler = ReplyFunction<Request&>;
 
+/// The options of `App::serve`, `serve_http` and `serve_connections`.
 struct ServeOptions {
   /// Which addresses to serve: "main" has those of `--listen`, and any other name those of
   /// `--listeners.NAME`. One stream server and one datagram server may share a name.

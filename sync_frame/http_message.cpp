@@ -1,7 +1,6 @@
 #include <sync_frame/http_message.h>
 
 #include <sync_frame/internal/http/form.h>
-#include <sync_frame/internal/http/incoming_body.h>
 #include <sync_frame/internal/http/status.h>
 
 namespace mt {
@@ -26,21 +25,6 @@ void check_cookie_part(const char* part, std::string_view text, std::string_view
 }
 
 }  // namespace
-
-Result<std::string_view> http::BodyStream::read() const {
-  if (body_) return body_->read();
-  return Error(std::errc::invalid_argument, "read the body")
-      .with_reason("the route does not set stream_body");
-}
-
-Result<void> http::BodyStream::copy_to(FunctionRef<Result<void>(std::string_view piece)> write) const {
-  while (true) {
-    const Result<std::string_view> piece = read();
-    if (!piece) return piece.error();
-    if (piece->empty()) return {};
-    if (auto written = write(*piece); !written) return written;
-  }
-}
 
 std::optional<std::string_view> http::Form::get(std::string_view name) const noexcept {
   const auto found = std::ranges::find(fields, name, &Field::name);

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <micro_thread/base/deadline.h>
-#include <micro_thread/base/function_ref.h>
-#include <micro_thread/base/result.h>
+#include <micro_thread/http/body_reader.h>
 #include <micro_thread/http/fields.h>
 #include <micro_thread/net/endpoint.h>
 
@@ -14,57 +12,53 @@ namespace mt {
 
 struct TlsInfo;
 
-namespace detail::frame {
-class IncomingBody;
-}
-
 namespace http {
-
-/// The body of a request whose route has `stream_body`. Read it on the handler's worker, until the response
-/// has ended. The client waits while nobody reads.
-class BodyStream {
- public:
-  /// The next piece, valid until the next call; empty at the end. If the body is malformed, too large or
-  /// late, return the Error: it gives the client the right status.
-  [[nodiscard]] Result<std::string_view> read() const;
-  /// Passes the rest to `write`.
-  [[nodiscard]] Result<void> copy_to(FunctionRef<Result<void>(std::string_view piece)> write) const;
-
- private:
-  friend class detail::frame::IncomingBody;
-  std::shared_ptr<detail::frame::IncomingBody> body_;
-};
 
 /// The fields of a submitted form, in order.
 struct Form {
+  /// One field or uploaded file.
   struct Field {
+    /// The field's name.
     std::string name{};
+    /// Its value, or the file's bytes.
     std::string value{};
     /// Set for an uploaded file, with no folder in it. It is still the client's text, and may be empty.
     std::optional<std::string> filename{};
+    /// The Content-Type that a multipart form gave it.
     std::string content_type{};
   };
 
   /// The value of the first field of that name.
   [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const noexcept;
 
+  /// All the fields.
   std::vector<Field> fields{};
 };
 
+/// A cookie for `HttpResponse::set_cookie`.
 struct Cookie {
-  enum class SameSite : std::uint8_t { lax, strict, none };
+  /// When a browser sends it with a request that another site has started.
+  enum class SameSite : std::uint8_t {
+    lax,     ///< Only when the user follows a link.
+    strict,  ///< Never.
+    none,    ///< Always.
+  };
 
+  /// The cookie's name.
   std::string name{};
-  /// It may not have a control character, a space, a byte past ASCII or any of `",;\`.
+  /// Printable ASCII only, with no space, double quote, comma, semicolon or backslash.
   std::string value{};
   /// Without one it lasts until the browser closes. Zero deletes it.
   std::optional<std::chrono::seconds> max_age{};
+  /// It is sent for this path and all under it.
   std::string path = "/";
+  /// It is also sent to this domain's subdomains. Empty means this host alone.
   std::string domain{};
   /// Browsers then send it only over HTTPS, or to localhost.
   bool secure = true;
   /// Hides it from scripts.
   bool http_only = true;
+  /// Whether other sites' requests carry it.
   SameSite same_site = SameSite::lax;
 };
 
@@ -74,21 +68,28 @@ struct Cookie {
 
 }  // namespace http
 
+/// A request, as a handler or a middleware gets it.
 struct HttpRequest {
+  /// Such as "GET".
   std::string method{};
   /// As the client sent it, such as `/users/7?fields=name`.
   std::string target{};
+  /// All the headers, in order. Use `header` to look one up.
   HttpFields headers{};
-  /// Whole, with any chunking undone. It is empty if the route has `stream_body`.
+  /// The whole body, with any chunking undone. It is empty if the route has `stream_body`.
   std::string body{};
   /// What the route's `{name}` parts matched, percent-decoded. So a value may have a slash, a NUL or `..`.
   HttpFields params{};
+  /// The client's address.
   Endpoint peer{};
   /// The route's path, such as `/users/{id}`; empty if none matched. It is valid while the App lives.
   std::string_view route{};
-  /// Null on a plain connection.
+  /// The connection's TLS facts. Null on a plain connection.
   std::shared_ptr<const TlsInfo> tls{};
-  http::BodyStream stream{};
+  /// The body, if the route has `stream_body`. It can be read until the response has ended. If it is
+  /// malformed, too large or late, return the Error that `read` gives: that sends the client the right
+  /// status.
+  http::BodyReader stream{};
 
   /// The target up to its `?`, not decoded.
   [[nodiscard]] std::string_view path() const noexcept;
@@ -107,16 +108,19 @@ struct HttpRequest {
   [[nodiscard]] Result<http::Form> form() const;
 };
 
+/// What a handler answers.
 struct HttpResponse {
   /// Sends one more piece of a streamed body. It parks while the client is too far behind.
-  using Writer = FunctionRef<Result<void>(std::string_view piece)>;
+  using Writer = http::BodyWriter;
 
+  /// The status code.
   int status = 200;
   /// The frame adds Date and, unless there is one here, a plain-text Content-Type. It also sets
   /// Content-Length, Transfer-Encoding and Connection. Of those it heeds only `Connection: close`, and the
   /// Content-Length of a response to HEAD that has no body. A name or a value that HTTP does not allow, such
   /// as one with a line break, turns the response into a 500.
   HttpFields headers{};
+  /// The body, or its start if `stream` is set.
   std::string body{};
   /// If set, it writes more of the body after `body`. If it fails or throws, the connection is closed with
   /// the body unfinished.

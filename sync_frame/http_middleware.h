@@ -37,8 +37,8 @@ struct Outcome {
   int status = 0;
   std::uint64_t body_bytes = 0;  ///< Of the response.
   Duration duration{};           ///< From its arrival until the last of its response was queued.
-  bool shed = false;
-  bool cut_short = false;  ///< Its streamed body was not finished.
+  bool shed = false;             ///< Overload control refused it.
+  bool cut_short = false;        ///< Its streamed body was not finished.
   /// Of a gRPC call, as a number. `status` is then the HTTP status that stands for it.
   std::optional<int> grpc_code{};
 };
@@ -48,7 +48,9 @@ struct Outcome {
 /// workers share it.
 class Middleware {
  public:
+  /// A middleware's function.
   using Around = SharedFunction<Result<HttpResponse>(HttpRequest& request, Next next)>;
+  /// The function of `observe`.
   using After = SharedFunction<void(const HttpRequest& request, const Outcome& outcome)>;
 
   template <class F>

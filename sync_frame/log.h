@@ -14,22 +14,31 @@
 
 namespace mt::log {
 
-enum class Level : std::uint8_t { debug, info, warning, error };
+/// How much a line matters. `log.level` sets the least that is written.
+enum class Level : std::uint8_t {
+  debug,    ///< Detail for developers.
+  info,     ///< Normal events.
+  warning,  ///< Trouble that the server rides out.
+  error,    ///< Failures.
+};
 
 /// A key, and any value that fmt can format. Numbers and bools stay such in JSON. It borrows both, so make it
 /// in the call: `log::info("paid", {{"order", id}, {"cents", 1250}})`.
 class Field {
  public:
+  /// A value, once it is formatted.
   struct Value {
-    std::string text;
-    bool is_number;  ///< Or a bool.
+    std::string text;  ///< Its text.
+    bool is_number;    ///< Whether JSON leaves it unquoted: a number or a bool.
   };
 
   template <class T>
   Field(std::string_view key, const T& value) noexcept
       : key_(key), value_(static_cast<const void*>(std::addressof(value))), read_(read<T>) {}
 
+  /// The key.
   [[nodiscard]] std::string_view key() const noexcept { return key_; }
+  /// Formats the value.
   [[nodiscard]] Value value() const { return read_(value_); }
 
  private:
@@ -46,11 +55,13 @@ class Field {
   Value (*read_)(const void*);
 };
 
+/// The key-value fields of one line.
 using Fields = std::initializer_list<Field>;
 
+/// Whether lines of that level are written.
 [[nodiscard]] bool enabled(Level level) noexcept;
 
-/// Thread-safe. With no server running, the line goes to standard error.
+/// Queues a line. Thread-safe. With no server running, it goes to standard error.
 void write(Level level, std::string_view message) noexcept;
 /// With fields, the message is plain text and no format.
 void write(Level level, std::string_view message, Fields fields) noexcept;
@@ -62,26 +73,31 @@ inline void warning(std::string_view message, Fields fields) noexcept {
 }
 inline void error(std::string_view message, Fields fields) noexcept { write(Level::error, message, fields); }
 
+/// Formats a line as `fmt::format` does, and logs it.
 template <class... Args>
 void print(Level level, fmt::format_string<Args...> format, Args&&... args) {
   if (enabled(level)) write(level, fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// Logs at the level `debug`: a format with its arguments, or a message with fields.
 template <class... Args>
 void debug(fmt::format_string<Args...> format, Args&&... args) {
   log::print(Level::debug, format, std::forward<Args>(args)...);
 }
 
+/// Logs at the level `info`.
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {
   log::print(Level::info, format, std::forward<Args>(args)...);
 }
 
+/// Logs at the level `warning`.
 template <class... Args>
 void warning(fmt::format_string<Args...> format, Args&&... args) {
   log::print(Level::warning, format, std::forward<Args>(args)...);
 }
 
+/// Logs at the level `error`.
 template <class... Args>
 void error(fmt::format_string<Args...> format, Args&&... args) {
   log::print(Level::error, format, std::forward<Args>(args)...);

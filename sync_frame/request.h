@@ -28,6 +28,7 @@ class Request {
   [[nodiscard]] std::string_view bytes() const noexcept;
   /// The same without the framing's length field or delimiter.
   [[nodiscard]] std::string_view body() const noexcept;
+  /// The client's address.
   [[nodiscard]] const Endpoint& peer() const noexcept;
   /// The connection's TLS facts, with the client's identity if `tls.client_ca` is set. Null on a plain one.
   [[nodiscard]] const std::shared_ptr<const TlsInfo>& tls() const noexcept;

@@ -9,6 +9,7 @@
 
 namespace mt {
 
+/// A function that all workers share, such as `SharedFunction<void()>`.
 template <class Signature>
 class SharedFunction;
 

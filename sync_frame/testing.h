@@ -28,8 +28,9 @@ class Server {
   /// For `stats`, `reload` and a graceful `stop`. A `restart` replaces it.
   [[nodiscard]] App& app() const noexcept { return *app_; }
 
-  /// As SIGSTOP and SIGCONT: none of its micro-threads runs in between, while its timers fall due.
+  /// Freezes it, as SIGSTOP does: none of its micro-threads runs, while its timers fall due.
   void pause() noexcept;
+  /// Undoes `pause`, as SIGCONT does.
   void resume() noexcept;
   /// As SIGKILL: its connections close with no reply, and `on_stop` does not run. Its micro-threads are
   /// cancelled and awaited, and its workers' state is destroyed.

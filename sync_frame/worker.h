@@ -9,16 +9,21 @@
 /// The worker that the caller runs on. Outside any, these throw BadResult.
 namespace mt::this_worker {
 
-/// From 0 to `count() - 1`. A replacement has the index of the worker that it replaces.
+/// The worker's number, from 0 to `count() - 1`. A replacement has the number of the worker that it replaces.
 [[nodiscard]] std::size_t index();
+/// The number of workers.
 [[nodiscard]] std::size_t count();
 
-/// Parks until the worker begins to stop, as a handler that owns a connection may want to know.
+/// Parks until the worker begins to stop. A handler that runs for long, such as a stream's, can wait for this
+/// to end early and cleanly.
 [[nodiscard]] Result<void> wait_for_stop(Deadline deadline = {});
 
-/// Bytes for the `App::on_message` function of any worker, this one included. They are ProcessSender's three.
+/// Sends bytes to the `App::on_message` function of a worker, which may be this one. It never waits, and
+/// fails with `Errc::full` if that worker is too far behind.
 [[nodiscard]] Result<void> try_send(std::size_t worker, std::string_view bytes);
+/// Like `try_send`, but it waits for room.
 [[nodiscard]] Result<void> send(std::size_t worker, std::string_view bytes, Deadline deadline = {});
+/// Like `send`, but it also waits for the function's reply.
 [[nodiscard]] Result<Buffer> call(std::size_t worker, std::string_view bytes, Deadline deadline = {});
 
 }  // namespace mt::this_worker

@@ -25,23 +25,32 @@ class Buffer {
     if (data_ != nullptr) release();
   }
 
+  /// The first byte. It is null until the buffer has memory.
   [[nodiscard]] char* data() noexcept { return data_; }
   [[nodiscard]] const char* data() const noexcept { return data_; }
+  /// The number of bytes.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  /// The number of bytes that fit without allocating.
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+  /// Whether it has no bytes.
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  /// An iterator to the first byte.
   [[nodiscard]] char* begin() noexcept { return data_; }
+  /// An iterator past the last byte.
   [[nodiscard]] char* end() noexcept { return data_ + size_; }
   [[nodiscard]] const char* begin() const noexcept { return data_; }
   [[nodiscard]] const char* end() const noexcept { return data_ + size_; }
+  /// The bytes. The view is valid until the buffer changes.
   [[nodiscard]] std::string_view view() const noexcept { return {data_, size_}; }
   operator std::string_view() const noexcept { return view(); }
 
-  /// `bytes` may lie inside this buffer.
+  /// Adds `bytes` at the end. They may lie inside this buffer.
   void append(std::string_view bytes);
-  /// Leaves any added bytes uninitialised.
+  /// Changes the size, and leaves any added bytes uninitialised.
   void resize(std::size_t size);
+  /// Makes room for `capacity` bytes in all.
   void reserve(std::size_t capacity);
+  /// Empties it, and keeps its memory.
   void clear() noexcept { size_ = 0; }
 
   friend bool operator==(const Buffer& left, const Buffer& right) noexcept {

@@ -6,7 +6,9 @@
 
 namespace mt {
 
+/// A length of time. Any `std::chrono` duration converts to it.
 using Duration = std::chrono::nanoseconds;
+/// A moment on the monotonic clock, as `mt::now` gives it.
 using TimePoint = std::chrono::steady_clock::time_point;
 
 /// The monotonic time, or the scheduler's own if it runs on virtual time.
@@ -39,12 +41,16 @@ class Deadline {
   Deadline(std::chrono::duration<Rep, Period> from_now) noexcept
       : time_(detail::saturating_add(now(), detail::saturate(from_now))) {}
 
+  /// A deadline that never passes.
   static constexpr Deadline never() noexcept { return {}; }
 
+  /// When it passes; `TimePoint::max()` for never.
   [[nodiscard]] constexpr TimePoint time() const noexcept { return time_; }
+  /// Whether it never passes.
   [[nodiscard]] constexpr bool is_never() const noexcept { return time_ == TimePoint::max(); }
+  /// Whether its time has come.
   [[nodiscard]] bool passed() const noexcept { return !is_never() && time_ <= now(); }
-  /// Zero once it has passed; `Duration::max()` for never.
+  /// The time that is left: zero once it has passed, and `Duration::max()` for never.
   [[nodiscard]] Duration remaining() const noexcept {
     return is_never() ? Duration::max() : std::max(time_ - now(), Duration::zero());
   }

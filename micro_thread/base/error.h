@@ -38,8 +38,10 @@ enum class Errc : std::uint8_t {
   not_found,               ///< Nothing has that name or number. `no_such_file_or_directory`
 };
 
+/// The category of Errc.
 const std::error_category& error_category() noexcept;
 
+/// Lets an Errc convert to a `std::error_code`.
 inline std::error_code make_error_code(Errc code) noexcept {
   return {static_cast<int>(code), error_category()};
 }
@@ -55,6 +57,7 @@ namespace mt {
 /// it carries a peer's message. Copies never allocate, and may go to any thread.
 class Error {
  public:
+  /// The most bytes that `peer_message` keeps.
   static constexpr std::size_t max_peer_message = 4096;
 
   /// `step` is kept by pointer: pass a literal. `peer` is copied, and cut if it is very long.
@@ -66,6 +69,7 @@ class Error {
   /// The failure of a system call.
   static Error from_errno(int number, const char* step, std::string_view peer = {}) noexcept;
 
+  /// What went wrong: an Errc, an `errno` or a protocol's `Code`.
   [[nodiscard]] std::error_code code() const noexcept { return {value_, *category_}; }
   /// What was being done, such as "connect", "send" or "recv".
   [[nodiscard]] std::string_view step() const noexcept { return step_; }
@@ -81,17 +85,27 @@ class Error {
   /// One line, such as "connect 127.0.0.1:6379: Connection refused".
   [[nodiscard]] std::string message() const;
 
-  /// Copies with one more fact. `step` and `reason` are kept by pointer: pass literals.
+  /// A copy with another step. `step` is kept by pointer, so pass a literal.
   [[nodiscard]] Error with_step(const char* step) const noexcept;
+  /// A copy whose message also gives `reason`. That is kept by pointer, so pass a literal.
   [[nodiscard]] Error with_reason(const char* reason) const noexcept;
+  /// A copy that names the bound that was hit.
   [[nodiscard]] Error with_limit(std::uint64_t limit) const noexcept;
+  /// A copy with another peer.
   [[nodiscard]] Error with_peer(std::string_view peer) const noexcept;
+  /// A copy that says whether the request may have reached the peer.
   [[nodiscard]] Error with_sent(bool may_have_been_sent = true) const noexcept;
-  /// `text` is copied, and cut to `max_peer_message` bytes. If there is no memory for it, it is left out.
+  /// A copy with the peer's own words. `text` is copied, and cut to `max_peer_message` bytes. If there is no
+  /// memory for it, it is left out.
   [[nodiscard]] Error with_peer_message(std::string_view text) const noexcept;
 
   bool operator==(Errc other) const noexcept { return code() == other; }
   bool operator==(std::errc condition) const noexcept { return code() == condition; }
+  template <class Code>
+    requires std::is_error_code_enum_v<Code>
+  bool operator==(Code other) const noexcept {
+    return code() == other;
+  }
 
  private:
   void set_peer(std::string_view peer) noexcept;

@@ -7,6 +7,7 @@
 
 namespace mt {
 
+/// A borrowed callable with the given signature, such as `FunctionRef<int(char)>`.
 template <class Signature>
 class FunctionRef;
 

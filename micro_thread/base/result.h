@@ -13,6 +13,7 @@ namespace mt {
 class BadResult : public std::runtime_error {
  public:
   explicit BadResult(const Error& error) : std::runtime_error(error.message()), error_(error) {}
+  /// The failure.
   [[nodiscard]] const Error& error() const noexcept { return error_; }
 
  private:
@@ -25,6 +26,7 @@ class Result : public tl::expected<std::remove_const_t<T>, Error> {
   using Base = tl::expected<std::remove_const_t<T>, Error>;  // It cannot copy a const value beside an Error.
 
  public:
+  /// The type of the value.
   using value_type = T;
 
   using Base::Base;
@@ -72,7 +74,7 @@ class Result : public tl::expected<std::remove_const_t<T>, Error> {
     replace(items, std::forward<Args>(args)...);
   }
 
-  /// Whether it failed with `code`, an Errc or a `std::errc`.
+  /// Whether it failed with `code`, which is an Errc, a `std::errc` or a protocol's `Code`.
   template <class Code>
   [[nodiscard]] bool failed_with(Code code) const noexcept {
     return !this->has_value() && this->error() == code;

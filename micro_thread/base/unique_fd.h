@@ -20,9 +20,12 @@ class UniqueFd {
   ~UniqueFd() { reset(); }
 
   explicit operator bool() const noexcept { return fd_ >= 0; }
+  /// The descriptor, or -1 if it has none.
   [[nodiscard]] int get() const noexcept { return fd_; }
+  /// Gives the descriptor to the caller, without closing it.
   [[nodiscard]] int release() noexcept { return std::exchange(fd_, -1); }
 
+  /// Closes the descriptor that it has, and takes `fd`.
   void reset(int fd = -1) noexcept {
     const int old = std::exchange(fd_, fd);
     if (old < 0) return;

@@ -27,25 +27,32 @@ void mt_set_stack_size(unsigned int bytes);
 /// Queues `entry`, a `void (*)(void*)`, as a detached micro-thread. NULL on failure.
 void* mt_start_thread(void* entry, void* args);
 
-/// Zero or less yields. Nothing cuts it short.
+/// Parks for `ms`, or yields if that is zero or less. Nothing cuts it short.
 void mt_sleep(int ms);
 
-/// Unix time.
+/// The Unix time, in milliseconds.
 unsigned long long mt_time_ms();
 
-/// One pointer, shared by a micro-thread and its tasks at any depth.
+/// Stores one pointer, which a micro-thread shares with its tasks at any depth.
 void mt_set_msg_private(void* data);
+/// The pointer that `mt_set_msg_private` stored, or NULL.
 void* mt_get_msg_private();
 
+/// One task of `mt_exec_all_task`. Derive from it and override `Process`.
 class IMtTask {
  public:
   IMtTask() : _type(0), _result(0) {}
   virtual ~IMtTask() {}
+  /// The task's work, which may park.
   virtual int Process() { return -1; }
 
+  /// Stores the task's result.
   void SetResult(int result) { _result = result; }
+  /// What `Process` returned.
   int GetResult() const { return _result; }
+  /// Stores a tag of your own.
   void SetTaskType(int type) { _type = type; }
+  /// The tag.
   int GetTaskType() const { return _type; }
 
  protected:
@@ -53,6 +60,7 @@ class IMtTask {
   int _result;
 };
 
+/// The tasks for `mt_exec_all_task`.
 typedef std::vector<IMtTask*> IMtTaskList;
 
 /// Runs the tasks side by side, and stores what each returns with `SetResult`. NULL entries are skipped.
@@ -61,49 +69,60 @@ int mt_exec_all_task(IMtTaskList& tasks);
 
 // Descriptors that the caller owns. A timeout of 0 tries once.
 
-/// The byte count, or 0 at the end. -2 on timeout, -3 on error.
+/// Like `read`. Returns the byte count, 0 at the end, -2 on a timeout or -3 on an error.
 ssize_t mt_read(int fd, void* buf, size_t nbyte, int timeout);
+/// Like `recv`, with the results of `mt_read`.
 ssize_t mt_recv(int fd, void* buf, int len, int flags, int timeout);
+/// Like `recvfrom`, with the results of `mt_read`.
 int mt_recvfrom(int fd, void* buf, int len, int flags, struct sockaddr* from, socklen_t* fromlen,
                 int timeout);
 
-/// The whole length. -3 on timeout, -2 on error.
+/// Writes all the bytes. Returns their count, -3 on a timeout or -2 on an error.
 ssize_t mt_write(int fd, const void* buf, size_t nbyte, int timeout);
+/// Like `mt_write`, with the flags of `send`.
 ssize_t mt_send(int fd, const void* buf, size_t nbyte, int flags, int timeout);
 
-/// The byte count; 0 once connected; the new descriptor. -3 on timeout, -2 on error.
+/// Like `sendto`. Returns the byte count, -3 on a timeout or -2 on an error.
 int mt_sendto(int fd, const void* buf, int len, int flags, const struct sockaddr* to, int tolen, int timeout);
+/// Like `connect`. Returns 0, -3 on a timeout or -2 on an error.
 int mt_connect(int fd, const struct sockaddr* addr, int addrlen, int timeout);
+/// Like `accept`. Returns the new descriptor, -3 on a timeout or -2 on an error.
 int mt_accept(int fd, struct sockaddr* addr, socklen_t* addrlen, int timeout);
 
-/// The epoll events that occurred, or 0 on timeout or error.
+/// Waits for epoll `events`. Returns those that occurred, or 0 on a timeout or an error.
 int mt_wait_events(int fd, int events, int timeout);
 
-// Request and reply. `size` is the buffer's size going in, and the reply's length on success. The results:
-//    0 success            -3 receive failed or timed out   -6 the reply does not fit
-//   -1 no socket          -4 connect failed or timed out   -7 the peer closed; `size` is the bytes so far
-//   -2 send failed        -5 the checker rejected it      -10 bad argument     -11 out of memory
+// Request and reply. All these calls have the results of `mt_tcpsendrcv`.
 
 /// The message's length, which may exceed `len`; 0 if it needs more to tell; less than 0 if it is malformed.
 typedef int (*MtFuncTcpMsgLen)(void* buf, int len);
 
+/// How `mt_tcpsendrcv_ex` uses its connection.
 enum MT_TCP_CONN_TYPE {
-  MT_TCP_SHORT = 1,
-  MT_TCP_LONG,
-  MT_TCP_SHORT_SNDONLY,
-  MT_TCP_LONG_SNDONLY,
-  MT_TCP_BUTT
+  MT_TCP_SHORT = 1,      ///< A new connection for this call.
+  MT_TCP_LONG,           ///< A pooled connection.
+  MT_TCP_SHORT_SNDONLY,  ///< A new connection, and no reply.
+  MT_TCP_LONG_SNDONLY,   ///< A pooled connection, and no reply.
+  MT_TCP_BUTT            ///< The end of the list; not a valid type.
 };
 
+/// Sends one datagram, and receives the peer's reply into `buf`.
 int mt_udpsendrcv(struct sockaddr_in* dst, void* pkg, int len, void* buf, int& size, int timeout);
+/// Sends a request on a pooled connection, and receives the reply into `buf`. `size` is the buffer's size
+/// going in, and the reply's length on success.
+///
+/// Returns 0, or: -1 for no socket, -2 if the send failed, -3 if the receive failed or timed out, -4 if the
+/// connect did, -5 if the checker rejected the reply, -6 if that does not fit, -7 if the peer closed (`size`
+/// is then the bytes so far), -10 for a bad argument and -11 for no memory.
 int mt_tcpsendrcv(struct sockaddr_in* dst, void* pkg, int len, void* buf, int& size, int timeout,
                   MtFuncTcpMsgLen checker);
 
-/// On success, `*buf` is the reply, which the caller must `free`.
+/// Like `mt_tcpsendrcv`, but on success `*buf` is the reply, which the caller must `free`.
 int mt_tcpsendrcv_v2(struct sockaddr_in* dst, void* pkg, int len, void** buf, int& size, int timeout,
                      MtFuncTcpMsgLen checker);
 
-/// The send-only types accept NULL for `buf`, `size` and `checker`.
+/// Like `mt_tcpsendrcv`, on the given type of connection. The send-only types accept NULL for `buf`, `size`
+/// and `checker`.
 int mt_tcpsendrcv_ex(struct sockaddr_in* dst, void* pkg, int len, void* buf, int* size, int timeout,
                      MtFuncTcpMsgLen checker, MT_TCP_CONN_TYPE type = MT_TCP_LONG);
 

@@ -8,6 +8,7 @@ class IMtMsg {
  public:
   IMtMsg() {}
   virtual ~IMtMsg() {}
+  /// Handles the request. It may park.
   virtual int HandleProcess() { return -1; }
 };
 

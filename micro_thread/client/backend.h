@@ -29,11 +29,11 @@ class Backend {
   [[nodiscard]] Result<Buffer> call(std::string_view request, Deadline deadline = {},
                                     const CallOptions& options = {}) const;
 
-  /// Replicas that stay keep their connections, and those that go finish their calls. On failure nothing
-  /// changes.
+  /// Applies new options. Replicas that stay keep their connections, and those that go finish their calls. On
+  /// failure nothing changes.
   Result<void> configure(BackendOptions options);
 
-  /// Ask on its scheduler.
+  /// The counters, and each replica's state. Call it on the Backend's scheduler.
   [[nodiscard]] BackendStats stats() const;
 
  private:

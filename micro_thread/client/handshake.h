@@ -15,6 +15,7 @@ class Handshake {
 
   /// Sends `request`, and returns the next frame.
   [[nodiscard]] Result<Buffer> call(std::string_view request);
+  /// Sends `bytes`, and waits for no reply.
   [[nodiscard]] Result<void> send(std::string_view bytes) { return stream_.write_all(bytes); }
   /// The next frame, such as a server's greeting.
   [[nodiscard]] Result<Buffer> receive();

@@ -1,7 +1,5 @@
 #pragma once
 
-// Each scheduler has one pool, which `tcp_sendrcv`, `tcp_send` and `udp_sendrcv` with a matcher draw on.
-
 #include <micro_thread/base/deadline.h>
 #include <micro_thread/base/result.h>
 
@@ -10,6 +8,7 @@
 
 namespace mt {
 
+/// The bounds of a scheduler's pool of sockets, which `tcp_sendrcv`, `tcp_send` and `udp_sendrcv` use.
 struct PoolOptions {
   /// Sockets to one peer, for each kind of call. Further callers wait their turn, inside their deadlines.
   std::size_t max_per_peer = 512;
@@ -23,9 +22,10 @@ struct PoolOptions {
   Duration user_timeout = std::chrono::seconds(20);
 };
 
+/// The counters of a scheduler's pool of sockets.
 struct PoolStats {
-  std::size_t in_use = 0;     ///< Now, those still connecting included.
-  std::size_t idle = 0;       ///< Now.
+  std::size_t in_use = 0;     ///< Sockets in use now, also those still connecting.
+  std::size_t idle = 0;       ///< Idle sockets now.
   std::size_t waiting = 0;    ///< Callers that wait for a socket now.
   std::uint64_t opened = 0;   ///< Sockets opened.
   std::uint64_t reused = 0;   ///< Calls that got an open socket.

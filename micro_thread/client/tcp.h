@@ -7,6 +7,7 @@
 
 namespace mt {
 
+/// The options of one `tcp_sendrcv` or `tcp_send`.
 struct TcpOptions {
   /// False opens a connection for this call alone.
   bool pooled = true;

@@ -8,6 +8,7 @@
 
 namespace mt {
 
+/// The options of a scheduler trace.
 struct TraceOptions {
   /// Each scheduler keeps its latest events, of 80 bytes each: from 1 to 2^24 of them.
   std::size_t events = 65536;

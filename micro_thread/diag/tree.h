@@ -10,6 +10,7 @@
 
 namespace mt {
 
+/// The options of `inspect`.
 struct InspectOptions {
   /// Adds each micro-thread's backtrace and its stack's high-water mark, at some microseconds each.
   bool stacks = false;
@@ -21,13 +22,13 @@ struct InspectOptions {
 /// its numbers. Past 64 such names under a node, the rest count as one.
 struct TreeNode {
   std::size_t depth = 0;  ///< Its parent is the nearest earlier node of a lesser depth.
-  std::size_t count = 0;
-  std::uint64_t id = 0;  ///< Of the one that has waited longest. Ids count from 0 in each scheduler.
-  std::string name;      ///< With `*` for numbers that differ.
-  /// "new", "ready" or "waiting". None is running, as the look itself is.
+  std::size_t count = 0;  ///< How many micro-threads it stands for.
+  std::uint64_t id = 0;   ///< Of the one that has waited longest. Ids count from 0 in each scheduler.
+  std::string name;       ///< With `*` for numbers that differ.
+  /// "new", "ready" or "waiting". None is running, because the inspection is.
   std::string state;
-  bool cancelled = false;
-  std::string operation;  ///< Such as "recv" or "lock".
+  bool cancelled = false;  ///< Whether they are cancelled.
+  std::string operation;   ///< Such as "recv" or "lock".
   /// The peer, mailbox or lock: the first three that differ, and then "...".
   std::vector<std::string> subjects;
   Duration waited{};                   ///< The longest.
@@ -38,15 +39,17 @@ struct TreeNode {
   std::size_t stack_used = 0;
 };
 
+/// The micro-threads of one scheduler.
 struct SchedulerTree {
-  std::string name;
-  int os_thread = 0;
-  Duration cpu_time{};
-  std::size_t micro_threads = 0;
+  std::string name;               ///< The scheduler's name.
+  int os_thread = 0;              ///< The id of its thread.
+  Duration cpu_time{};            ///< The CPU time that its thread has used.
+  std::size_t micro_threads = 0;  ///< How many it has.
   /// Parents come before their children. It is empty for a stuck scheduler.
   std::vector<TreeNode> nodes;
-  /// For a stuck one: who holds it and how, and where. To see a spin takes the Watchdog's signal handler.
+  /// If the scheduler is stuck: which micro-thread holds it, and how.
   std::string stuck;
+  /// That micro-thread's backtrace. For one that spins, this needs the Watchdog's signal handler.
   std::vector<std::string> stuck_in;
 };
 

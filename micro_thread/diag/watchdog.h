@@ -7,6 +7,7 @@
 
 namespace mt {
 
+/// The options of a Watchdog.
 struct WatchdogOptions {
   /// A micro-thread that holds its scheduler for this long is a stall. At least 1 ms.
   Duration threshold = std::chrono::milliseconds(500);
@@ -20,6 +21,7 @@ struct WatchdogOptions {
 /// blocked. For the first backtrace it installs a `SIGURG` handler, which passes other such signals on.
 class Watchdog {
  public:
+  /// Starts its thread.
   [[nodiscard]] static Result<Watchdog> start(const WatchdogOptions& options = {});
 
   Watchdog(Watchdog&& other) noexcept;

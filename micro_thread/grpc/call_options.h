@@ -11,7 +11,9 @@ namespace mt::grpc {
 
 /// What a server sent beside its messages and its status.
 struct ReplyInfo {
+  /// The metadata that came before the first message.
   Metadata headers{};
+  /// The metadata that came with the status.
   Metadata trailers{};
   /// A serialized `google.rpc.Status`; empty if the server sent none.
   std::string details{};
@@ -27,13 +29,14 @@ struct ReplyInfo {
   }
 };
 
+/// The options of one gRPC call.
 struct CallOptions {
-  /// Sent after the client's own.
+  /// Sent after the client's own metadata.
   Metadata metadata{};
   /// Whether it may be carried out twice, and so be retried and hedged. Unless this says otherwise, a method
   /// with an `idempotency_level` in its .proto file may. A call that the server never saw is always moved.
   std::optional<bool> idempotent{};
-  /// For `Balance::hash`.
+  /// The key that chooses a replica under `Balance::hash`.
   std::string key{};
   /// Whether its messages are sent with gzip, in place of the client's setting.
   std::optional<bool> gzip{};
@@ -44,8 +47,8 @@ struct CallOptions {
 /// A call as an interceptor sees it, and may change it.
 struct ClientCall {
   std::string_view method;  ///< Such as "/shop.Catalog/Get".
-  Deadline deadline;
-  CallOptions options;
+  Deadline deadline;        ///< The deadline that the caller gave.
+  CallOptions options;      ///< The call's metadata and other options.
   /// Null if the client streams.
   const google::protobuf::MessageLite* request = nullptr;
   /// Of a unary call, once `next` has succeeded; else null.

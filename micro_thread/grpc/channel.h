@@ -14,17 +14,19 @@ struct Calls;
 
 namespace mt::grpc {
 
+/// The options of a gRPC client.
 struct ClientOptions {
   /// The replicas' addresses, TLS, and the call policy.
   BackendOptions backend{};
   /// The `:authority` to send. Empty means each replica's name or address.
   std::string authority{};
-  /// For every call.
+  /// Metadata that is sent with every call.
   Metadata metadata{};
-  /// For a unary call that has no deadline, of its own or from its caller. Streams have none by default.
+  /// The deadline of a unary call that has none, of its own or from its caller. Streams have none by default.
   Duration timeout = std::chrono::seconds(30);
-  /// For one message. A received one counts after decompression.
+  /// The largest reply message, after decompression.
   std::size_t max_receive = detail::grpc::default_message_limit;
+  /// The largest request message.
   std::size_t max_send = detail::grpc::default_message_limit;
   /// Sends messages with gzip. Replies may come with it either way.
   bool gzip = false;
@@ -32,7 +34,7 @@ struct ClientOptions {
   Duration keepalive = std::chrono::seconds(310);
   /// A connection fails if a ping has no answer for this long.
   Duration keepalive_timeout = std::chrono::seconds(20);
-  /// The first is the outermost.
+  /// Functions around each call. The first is the outermost.
   std::vector<Interceptor> interceptors{};
 };
 
@@ -43,16 +45,21 @@ struct ClientOptions {
 /// or after that has ended.
 class Channel {
  public:
+  /// The type of its options, for `App::client`.
   using Options = ClientOptions;
 
   /// Connects to nothing yet. Throws BadResult for a bad option.
   explicit Channel(ClientOptions options);
   /// To one address, such as "localhost:50051", without TLS.
   explicit Channel(std::string_view address);
+  // A move copies, so no Channel is ever empty.
+  Channel(const Channel&) = default;
+  Channel& operator=(const Channel&) = default;
 
-  /// For later calls. Replicas that stay keep their connections. On failure nothing changes.
+  /// Applies new options to later calls. Replicas that stay keep their connections. On failure nothing
+  /// changes.
   Result<void> configure(ClientOptions options);
-  /// Ask on its scheduler.
+  /// The counters, and each replica's state. Call it on the client's scheduler.
   [[nodiscard]] BackendStats stats() const;
 
  private:

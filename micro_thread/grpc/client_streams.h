@@ -29,50 +29,50 @@ class ClientStream {
   virtual void cancel() noexcept = 0;
 };
 
-/// What all three kinds have. Destroying one cancels its call, unless that has ended. It may outlive its
-/// client, but use and destroy it on that one's scheduler. One micro-thread may read, beside others that
-/// write.
+}  // namespace mt::detail::grpc
+
+namespace mt::grpc {
+
+/// What every streaming call has. Destroying it cancels the call, unless that has ended. It may outlive its
+/// client, but use and destroy it on the client's scheduler. One micro-thread may read while others write.
 class StreamHandle {
  public:
-  explicit StreamHandle(std::unique_ptr<ClientStream> stream) noexcept : stream_(std::move(stream)) {}
+  explicit StreamHandle(std::unique_ptr<detail::grpc::ClientStream> stream) noexcept
+      : stream_(std::move(stream)) {}
 
   /// Parks until `info()` has the server's headers. Fails if the call does first.
   [[nodiscard]] Result<void> wait_for_headers(Deadline deadline = {}) {
     return stream_->wait_for_headers(deadline);
   }
-  /// The trailers are there once the call has ended.
-  [[nodiscard]] const mt::grpc::ReplyInfo& info() const noexcept { return stream_->info(); }
+  /// The server's metadata. The trailers are there once the call has ended.
+  [[nodiscard]] const ReplyInfo& info() const noexcept { return stream_->info(); }
   /// Ends the call here and on the server. Waits on it fail with `Code::cancelled`.
   void cancel() noexcept { stream_->cancel(); }
 
  protected:
-  std::unique_ptr<ClientStream> stream_;
+  std::unique_ptr<detail::grpc::ClientStream> stream_;
 };
 
-/// Adds writing to `Base`.
+/// What a call whose client streams has besides.
 template <class Request, class Base>
-class Writing : public Base {
+class WriteHandle : public Base {
  public:
   using Base::Base;
 
-  /// Queues it, and parks while the server is too far behind. Once the server has ended the call, it fails
-  /// with the status, or with `Errc::end_of_stream` if that was OK.
+  /// Queues a message, and parks while the server is too far behind. Once the server has ended the call, it
+  /// fails with the call's status, or with `Errc::end_of_stream` if that was OK.
   [[nodiscard]] Result<void> write(const Request& message, Deadline deadline = {}) {
     return this->stream_->write(message, deadline);
   }
   /// Tells the server that no more messages follow.
   void close_write() noexcept { this->stream_->close_write(); }
-  /// For later messages of a call that began with `gzip`.
+  /// Turns gzip on or off for later messages of a call that began with `gzip`.
   void set_compression(bool is_on) noexcept { this->stream_->set_compression(is_on); }
 };
 
-}  // namespace mt::detail::grpc
-
-namespace mt::grpc {
-
 /// A call whose server streams.
 template <class Response>
-class ClientReader : public detail::grpc::StreamHandle {
+class ClientReader : public StreamHandle {
  public:
   using StreamHandle::StreamHandle;
 
@@ -87,15 +87,15 @@ class ClientReader : public detail::grpc::StreamHandle {
   [[nodiscard]] Result<void> read(Response& into, Deadline deadline = {}) {
     return stream_->read(into, deadline);
   }
-  /// Once `read` has failed: success if the call ended with OK, and else why that read failed.
+  /// Call it once `read` has failed. It succeeds if the call ended with OK, and else gives the failure.
   [[nodiscard]] Result<void> status() const { return stream_->status(); }
 };
 
 /// A call whose client streams.
 template <class Request, class Response>
-class ClientWriter : public detail::grpc::Writing<Request, detail::grpc::StreamHandle> {
+class ClientWriter : public WriteHandle<Request, StreamHandle> {
  public:
-  using detail::grpc::Writing<Request, detail::grpc::StreamHandle>::Writing;
+  using WriteHandle<Request, StreamHandle>::WriteHandle;
 
   /// Ends the messages, and parks until the server's reply.
   [[nodiscard]] Result<Response> finish(Deadline deadline = {}) {
@@ -107,9 +107,9 @@ class ClientWriter : public detail::grpc::Writing<Request, detail::grpc::StreamH
 
 /// A call that streams both ways.
 template <class Request, class Response>
-class ClientReaderWriter : public detail::grpc::Writing<Request, ClientReader<Response>> {
+class ClientReaderWriter : public WriteHandle<Request, ClientReader<Response>> {
  public:
-  using detail::grpc::Writing<Request, ClientReader<Response>>::Writing;
+  using WriteHandle<Request, ClientReader<Response>>::WriteHandle;
 };
 
 }  // namespace mt::grpc

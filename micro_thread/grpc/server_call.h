@@ -16,18 +16,20 @@ class ServerCall {
   ServerCall(const ServerCall&) = delete;
   ServerCall& operator=(const ServerCall&) = delete;
 
-  /// Such as "/shop.Catalog/Get".
+  /// The method's path, such as "/shop.Catalog/Get".
   [[nodiscard]] virtual std::string_view method() const noexcept = 0;
+  /// The client's address.
   [[nodiscard]] virtual const Endpoint& peer() const noexcept = 0;
-  /// With the client's identity if `tls.client_ca` is set. Null on a plain connection.
+  /// The connection's TLS facts, with the client's identity if `tls.client_ca` is set. Null on a plain
+  /// connection.
   [[nodiscard]] virtual const std::shared_ptr<const TlsInfo>& tls() const noexcept = 0;
-  /// The client's, as the middleware left it.
+  /// The client's metadata, as the middleware left it.
   [[nodiscard]] virtual const Metadata& metadata() = 0;
 
   /// Adds metadata that leaves before the first message. Throws BadResult for a pair that Metadata does not
   /// allow, or if the headers have left.
   virtual void add_header(std::string_view name, std::string_view value) = 0;
-  /// Sends them now, so that the client need not wait for the first message.
+  /// Sends the headers now, so that the client need not wait for the first message.
   virtual void send_headers() = 0;
   /// Adds metadata that leaves with the status. Throws as `add_header` does.
   virtual void add_trailer(std::string_view name, std::string_view value) = 0;

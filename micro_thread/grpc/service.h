@@ -24,8 +24,9 @@ class Reader {
   }
   /// The same, into a message whose memory is used again.
   [[nodiscard]] Result<void> read(T& into) { return stream_.read(into); }
-  /// Once `read` has failed: success if the client ended its messages, and else what cut them short. Ask
-  /// before acting on all of them. A call whose messages were cut short fails, whatever its handler returns.
+  /// Call it once `read` has failed, before you act on all the messages. It succeeds if the client ended its
+  /// messages, and else gives what cut them short. A call whose messages were cut short fails, whatever its
+  /// handler returns.
   [[nodiscard]] Result<void> status() const { return stream_.read_status(); }
 
  private:
@@ -38,7 +39,7 @@ class Writer {
  public:
   explicit Writer(detail::grpc::ServerStream& stream) noexcept : stream_(stream) {}
 
-  /// Queues it. It parks while the client is too far behind, and fails once the client has left.
+  /// Queues a message. It parks while the client is too far behind, and fails once the client has left.
   [[nodiscard]] Result<void> write(const T& message) { return stream_.write(message); }
 
  private:

@@ -41,7 +41,8 @@ bool is_network_failure(const Error& error) noexcept {
   constexpr std::array causes{connection_refused, connection_reset, connection_aborted,   broken_pipe,
                               host_unreachable,   network_down,     network_unreachable,  network_reset,
                               not_connected,      no_such_process,  address_not_available};
-  return error.code().category() == tls_category() || error == Errc::closed || error.step() == "connect" ||
+  return error.code().category() == tls::error_category() || error == Errc::closed ||
+         error.step() == "connect" ||
          std::ranges::any_of(causes, [&](std::errc cause) { return error == cause; });
 }
 

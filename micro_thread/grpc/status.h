@@ -6,26 +6,26 @@ namespace mt::grpc {
 
 /// gRPC's status codes.
 enum class Code : std::uint8_t {
-  ok,
-  cancelled,
-  unknown,
-  invalid_argument,
-  deadline_exceeded,
-  not_found,
-  already_exists,
-  permission_denied,
-  resource_exhausted,
-  failed_precondition,
-  aborted,
-  out_of_range,
-  unimplemented,
-  internal,
-  unavailable,
-  data_loss,
-  unauthenticated,
+  ok,                   ///< Success.
+  cancelled,            ///< The caller gave up.
+  unknown,              ///< No other code fits.
+  invalid_argument,     ///< The request is wrong, whatever the server's state.
+  deadline_exceeded,    ///< The deadline passed. The call may still have taken effect.
+  not_found,            ///< What it names does not exist.
+  already_exists,       ///< What it would create exists.
+  permission_denied,    ///< The caller is known, and not allowed.
+  resource_exhausted,   ///< A quota or a limit was reached.
+  failed_precondition,  ///< The state does not allow it, so a plain retry is useless.
+  aborted,              ///< It lost to a concurrent change.
+  out_of_range,         ///< It reaches past the valid range.
+  unimplemented,        ///< The server has no such method.
+  internal,             ///< Something that must hold did not.
+  unavailable,          ///< A passing fault, so a retry may succeed.
+  data_loss,            ///< Data is lost or damaged.
+  unauthenticated,      ///< The caller has no valid credentials.
 };
 
-/// Such as "NOT_FOUND".
+/// The code's name, such as "NOT_FOUND".
 [[nodiscard]] std::string_view to_string(Code code) noexcept;
 
 /// An Error that a handler returns or throws to end its call with `code`. The client is told `message`, and

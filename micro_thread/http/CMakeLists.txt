@@ -3,7 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h detail/*.h)
 if(NOT MT_HTTP_CLIENT)
   list(FILTER sources INCLUDE REGEX "^detail/")
-  list(FILTER headers INCLUDE REGEX "^(detail/|fields.h|json.h)")
+  list(FILTER headers INCLUDE REGEX "^(detail/|body_reader.h|fields.h|json)")
 endif()
 if(NOT MT_HTTP2)
   list(FILTER sources EXCLUDE REGEX "/http2/")

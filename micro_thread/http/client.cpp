@@ -4,6 +4,11 @@
 #include <micro_thread/http/detail/text.h>
 #include <micro_thread/http/internal/client_state.h>
 
+struct mt::detail::http::SharedClient {
+  explicit SharedClient(mt::http::ClientOptions options) : state(new ClientState(std::move(options))) {}
+  boost::intrusive_ptr<ClientState> state;
+};
+
 namespace mt::http {
 namespace {
 
@@ -49,7 +54,7 @@ Result<void> perform(ClientState& state, const Request& request, Deadline deadli
             .headers = request.headers,
             .body = request.body,
             .stream = streams ? &request.stream : nullptr,
-            .length = streams ? request.length : request.body.size(),
+            .length = streams ? request.stream_size : request.body.size(),
             .key = request.key,
             .whole_limit = request.max_response.value_or(state.options().max_response),
             .streamed_limit = request.max_response.value_or(UINT64_MAX),
@@ -70,56 +75,50 @@ Result<Response> perform_whole(ClientState& state, Call& call, std::string_view 
 }  // namespace
 
 Client::Client(ClientOptions options)
-    : state_(boost::intrusive_ptr(new ClientState(std::move(options))).detach()) {}
+    : shared_(std::make_shared<detail::http::SharedClient>(std::move(options))) {}
 
-Client::Client(Client&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
-
-Client& Client::operator=(Client other) noexcept {
-  std::swap(state_, other.state_);
-  return *this;
-}
-
-Client::~Client() { const boost::intrusive_ptr<ClientState> released(state_, false); }
+Client::Client(std::string_view url) : Client(ClientOptions{.url = std::string(url)}) {}
 
 Result<Response> Client::get(std::string_view url, Deadline deadline) const {
   Call call{.method = "GET", .is_idempotent = true};
-  return perform_whole(*state_, call, url, deadline);
+  return perform_whole(*shared_->state, call, url, deadline);
 }
 
 Result<Response> Client::post(std::string_view url, std::string_view content_type, std::string_view body,
                               Deadline deadline) const {
   const HttpFields::value_type type("Content-Type", content_type);
   Call call{.method = "POST", .headers = {&type, content_type.empty() ? 0U : 1U}, .body = body};
-  return perform_whole(*state_, call, url, deadline);
+  return perform_whole(*shared_->state, call, url, deadline);
 }
 
 Result<Response> Client::send(const Request& request, Deadline deadline) const {
   Answer answer;
-  if (const Result<void> done = perform(*state_, request, deadline, false, answer); !done)
+  if (const Result<void> done = perform(*shared_->state, request, deadline, false, answer); !done)
     return done.error();
   return std::move(answer.response);
 }
 
 Result<StreamedResponse> Client::open(const Request& request, Deadline deadline) const {
   Answer answer;
-  if (const Result<void> done = perform(*state_, request, deadline, true, answer); !done) return done.error();
+  if (const Result<void> done = perform(*shared_->state, request, deadline, true, answer); !done)
+    return done.error();
   if (!answer.rest) answer.rest = std::make_unique<HeldBody>(std::move(answer.response.body));
   return StreamedResponse{std::move(answer.response), BodyReader(std::move(answer.rest))};
 }
 
 Result<void> Client::configure(ClientOptions options) try {
-  if (state_->is_on_another_scheduler()) return Error(Errc::wrong_scheduler, "configure an HTTP client");
-  boost::intrusive_ptr<ClientState> next(new ClientState(std::move(options), state_));
-  const boost::intrusive_ptr<ClientState> released(std::exchange(state_, next.detach()), false);
+  if (shared_->state->is_on_another_scheduler())
+    return Error(Errc::wrong_scheduler, "configure an HTTP client");
+  shared_->state = new ClientState(std::move(options), shared_->state.get());
   return {};
 } catch (const BadResult& flaw) {
   return flaw.error();
 }
 
 BackendStats Client::stats() const {
-  detail::check(detail::Scheduler::current() == nullptr || !state_->is_on_another_scheduler(),
+  detail::check(detail::Scheduler::current() == nullptr || !shared_->state->is_on_another_scheduler(),
                 "an HTTP client was used from outside its scheduler");
-  return state_->stats();
+  return shared_->state->stats();
 }
 
 Result<Response> get(std::string_view url, Deadline deadline) {

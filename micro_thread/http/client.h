@@ -7,7 +7,7 @@
 #include <micro_thread/http/message.h>
 
 namespace mt::detail::http {
-class ClientState;
+struct SharedClient;
 }
 
 namespace mt::http {
@@ -16,21 +16,23 @@ namespace mt::http {
 enum class Http2 : std::uint8_t {
   when_offered,     ///< To an https server that agrees to it in the handshake.
   prior_knowledge,  ///< Also to every http server, unless a proxy is in between. One that cannot fails the
-                    ///< call.
-  never,
+  never,            ///< Always HTTP/1.1.
 };
 
+/// The options of an HTTP client.
 struct ClientOptions {
   /// The base URL, such as `https://api.example.com/v2`. Calls give paths, which are added to it. Without
   /// this and `backend.addresses`, they give whole URLs.
   std::string url{};
-  /// For every request.
+  /// Headers that are sent with every request.
   HttpFields headers{};
-  /// For a call that is given no deadline. Where a body is streamed, it bounds each wait instead.
+  /// The deadline of a call that has none, of its own or from its caller. For a streamed body it bounds each
+  /// wait instead, unless the call is given a deadline.
   Duration timeout = std::chrono::seconds(30);
-  /// For a body that is returned whole, after decompression.
+  /// The largest body that is returned whole, after decompression.
   std::size_t max_response = std::size_t{16} << 20U;
-  /// A call that meets more fails. 0 returns a redirect as any other response.
+  /// The most redirects that a call follows; one that meets more fails. 0 returns a redirect as any other
+  /// response.
   std::size_t max_redirects = 10;
   /// Asks for gzip and decompresses it, unless the request has an Accept-Encoding or a Range.
   bool gzip = true;
@@ -39,8 +41,9 @@ struct ClientOptions {
   std::string proxy{};
   /// A connection that is idle this long is closed.
   Duration idle_timeout = std::chrono::seconds(50);
-  /// Idle connections to all hosts together, and never more than half of `ulimit -n`.
+  /// The most idle connections to all hosts together. It never keeps more than half of `ulimit -n`.
   std::size_t max_idle = 4096;
+  /// When to speak HTTP/2.
   Http2 http2 = Http2::when_offered;
   /// The call policy and TLS. The replicas are `addresses` if it has any, and else those of the URL's host.
   /// `max_in_flight` bounds the requests to one replica or host, and so the connections. `connections` bounds
@@ -49,43 +52,52 @@ struct ClientOptions {
 };
 
 /// Calls HTTP servers over pooled connections. Any status is a response, not an Error. One deadline spans a
-/// call's lookup, handshake, tries, redirects and body.
+/// call's lookup, handshake, tries, redirects and body. Copies share the connections. Calls that are under
+/// way when the last copy goes still finish.
 ///
 /// It may be made anywhere. It then belongs to the first scheduler that calls it: use and destroy it there,
 /// or after that has ended.
 class Client {
  public:
+  /// The type of its options, for `App::client`.
   using Options = ClientOptions;
 
   /// Connects to nothing yet. Throws BadResult for a bad option.
   explicit Client(ClientOptions options = {});
-  Client(Client&& other) noexcept;
-  Client& operator=(Client other) noexcept;
-  /// Calls that are under way finish.
-  ~Client();
+  /// With `url` as its base URL, and the default options.
+  explicit Client(std::string_view url);
+  // A move copies, so no Client is ever empty.
+  Client(const Client&) = default;
+  Client& operator=(const Client&) = default;
 
+  /// Sends a GET to a whole URL, or to a path under the base URL.
   [[nodiscard]] Result<Response> get(std::string_view url, Deadline deadline = {}) const;
+  /// Sends a POST.
   [[nodiscard]] Result<Response> post(std::string_view url, std::string_view content_type,
                                       std::string_view body, Deadline deadline = {}) const;
-  /// Any request.
+  /// Sends any request, and returns the whole response.
   [[nodiscard]] Result<Response> send(const Request& request, Deadline deadline = {}) const;
   /// Returns once the response's head has come, and leaves its body to be read.
   [[nodiscard]] Result<StreamedResponse> open(const Request& request, Deadline deadline = {}) const;
 
-  /// For later calls. Replicas that stay keep their connections. On failure nothing changes.
+  /// Applies new options to later calls. Replicas that stay keep their connections. On failure nothing
+  /// changes.
   Result<void> configure(ClientOptions options);
-  /// Of the calls to its base URL or its replicas. Ask on its scheduler.
+  /// The counters of the calls to its base URL or its replicas. Call it on the client's scheduler.
   [[nodiscard]] BackendStats stats() const;
 
  private:
-  detail::http::ClientState* state_;
+  std::shared_ptr<detail::http::SharedClient> shared_;
 };
 
-/// The same calls, on a client with the default options that each scheduler has.
+/// `Client::get` on the scheduler's own client, which has the default options.
 [[nodiscard]] Result<Response> get(std::string_view url, Deadline deadline = {});
+/// `Client::post` on the scheduler's own client.
 [[nodiscard]] Result<Response> post(std::string_view url, std::string_view content_type,
                                     std::string_view body, Deadline deadline = {});
+/// `Client::send` on the scheduler's own client.
 [[nodiscard]] Result<Response> send(const Request& request, Deadline deadline = {});
+/// `Client::open` on the scheduler's own client.
 [[nodiscard]] Result<StreamedResponse> open(const Request& request, Deadline deadline = {});
 
 }  // namespace mt::http

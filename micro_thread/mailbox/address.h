@@ -17,12 +17,13 @@ class Address {
   static_assert(std::is_nothrow_move_constructible_v<Message>, "a message must move without throwing");
 
  public:
-  /// Never waits: fails with `Errc::full` or `Errc::closed`.
+  /// Sends without waiting. Fails with `Errc::full` or `Errc::closed`.
   [[nodiscard]] Result<void> try_send(Message&& message) const {
     return core_->put_fast(message) ? Result<void>() : core_->try_send(&message);
   }
 
-  /// Waits for room, in line with other senders. It does not yield while there is room, but for a flood.
+  /// Sends, and waits in line with other senders if the mailbox is full. While there is room it only yields
+  /// after many sends in a row.
   [[nodiscard]] Result<void> send(Message&& message, Deadline deadline = {}) const {
     if (!core_->put_soon(message)) [[unlikely]] {
       const auto core = core_;  // This Address may be assigned to or destroyed during the wait.
@@ -59,7 +60,9 @@ class Address {
 
   /// Refuses all later sends, and those that wait. The receiver still gets what is inside.
   void close() const noexcept { core_->close(); }
+  /// Whether the mailbox is closed.
   [[nodiscard]] bool is_closed() const noexcept { return core_->is_closed(); }
+  /// The mailbox's counters.
   [[nodiscard]] MailboxStats mailbox_stats() const noexcept { return core_->stats(); }
 
  protected:

@@ -54,6 +54,7 @@ class Call {
   /// False once the caller has its reply, or has given up.
   [[nodiscard]] bool is_awaited() const noexcept { return slot_ != nullptr && slot_->is_awaited(); }
 
+  /// What the caller asks.
   Request request;
 
  private:

@@ -6,6 +6,7 @@
 
 namespace mt {
 
+/// The options of a Mailbox.
 struct MailboxOptions {
   /// What errors and reports call it.
   std::string name = "mailbox";
@@ -18,7 +19,7 @@ class AnyMailbox {
  public:
   /// Refuses all later sends, and those that wait. What is inside can still be received. Thread-safe.
   void close() noexcept { core_->close(); }
-  /// Thread-safe.
+  /// The mailbox's counters. Thread-safe.
   [[nodiscard]] MailboxStats stats() const noexcept { return core_->stats(); }
 
  protected:

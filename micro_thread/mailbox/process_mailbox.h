@@ -16,6 +16,7 @@ class SenderState;
 class ReceiverState;
 }  // namespace detail
 
+/// The options of a ProcessMailbox.
 struct ProcessMailboxOptions {
   /// What errors and reports call it.
   std::string name = "mailbox";
@@ -39,6 +40,7 @@ class ProcessMessage {
   ProcessMessage& operator=(ProcessMessage other) noexcept;
   ~ProcessMessage();
 
+  /// The message.
   [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
   /// Whether it is a call that has no reply yet.
   [[nodiscard]] bool wants_reply() const noexcept { return receiver_ != nullptr; }
@@ -47,7 +49,8 @@ class ProcessMessage {
   /// The caller's RequestContext; empty for a plain message. It does not count against `max_message`.
   [[nodiscard]] RequestContext context() const noexcept { return context_; }
 
-  /// Never waits, and a late reply is dropped. One past `max_message` fails here and for the caller.
+  /// Answers a call, without waiting. A late reply is dropped. One past `max_message` fails here and for the
+  /// caller.
   Result<void> reply(std::string_view bytes);
 
  private:
@@ -94,12 +97,14 @@ class ProcessSender {
   /// Frees its place at once. Sends and calls that still wait fail with `Errc::closed`.
   ~ProcessSender();
 
-  /// With no receiver, messages stay in the mailbox for the next.
+  /// Sends without waiting, or fails with `Errc::full`. With no receiver, messages stay in the mailbox for
+  /// the next.
   [[nodiscard]] Result<void> try_send(std::string_view bytes) const;
+  /// Sends, and waits in line if this sender's ring is full.
   [[nodiscard]] Result<void> send(std::string_view bytes, Deadline deadline = {}) const;
 
-  /// Fails with `Errc::no_receiver` if the receiver dies first, or has died and has no successor yet. Before
-  /// there has been any receiver, it waits for the first.
+  /// Sends a message and waits for its reply. Fails with `Errc::no_receiver` if the receiver dies first, or
+  /// has died and has no successor yet. Before there has been any receiver, it waits for the first.
   [[nodiscard]] Result<Buffer> call(std::string_view bytes, Deadline deadline = {}) const;
 
  private:
@@ -115,6 +120,7 @@ class ProcessSender {
 /// killed at any instant without tearing a message or blocking the others. Copies share one mailbox.
 class ProcessMailbox {
  public:
+  /// Maps the shared memory. It needs no scheduler.
   [[nodiscard]] static Result<ProcessMailbox> create(const ProcessMailboxOptions& options = {});
 
   /// Takes the receiver's role, with whatever the last receiver left unread. `Errc::busy` if that one lives.
@@ -124,7 +130,7 @@ class ProcessMailbox {
 
   /// Refuses all later sends, in every process. The receiver still gets what is inside.
   void close() const noexcept;
-  /// Over all senders; the high-water mark is that of the fullest one.
+  /// The counters over all senders. The high-water mark is that of the fullest one.
   [[nodiscard]] MailboxStats stats() const noexcept;
 
  private:

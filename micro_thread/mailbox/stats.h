@@ -5,6 +5,7 @@
 
 namespace mt {
 
+/// The counters of a mailbox.
 struct MailboxStats {
   std::size_t length = 0;      ///< Messages in the mailbox now.
   std::size_t high_water = 0;  ///< The most that there have been.

@@ -51,6 +51,7 @@ class BufferedStream {
   void read_more();
   /// What has been read and not consumed.
   [[nodiscard]] std::string_view input() const noexcept;
+  /// Drops that many bytes from the front of `input`.
   void consume(std::size_t bytes) noexcept;
   /// Consumes and returns the frame at the front of `input`; empty if it is not whole yet.
   [[nodiscard]] Result<std::string_view> next_frame(const Framing& framing);
@@ -65,14 +66,16 @@ class BufferedStream {
   void write(Buffer&& bytes);
   /// Bytes that were written and that the kernel has not taken.
   [[nodiscard]] std::size_t unsent() const noexcept;
+  /// Why nothing more can be sent. Empty until a send fails.
   [[nodiscard]] std::error_code write_error() const noexcept;
 
   /// The bytes that its buffers take now.
   struct Memory {
-    std::size_t input = 0;
-    std::size_t output = 0;
+    std::size_t input = 0;      ///< For input.
+    std::size_t output = 0;     ///< For output.
     std::size_t announced = 0;  ///< The size of the frame that is arriving, if its framing has told that.
   };
+  /// What its buffers take now.
   [[nodiscard]] Memory memory() const noexcept;
 
   /// For its addresses, its options and `shutdown_write`. Do not read, write or close it.

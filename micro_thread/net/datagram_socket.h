@@ -14,8 +14,8 @@ namespace detail {
 
 /// A datagram that was received: it is in the first `size` bytes of the caller's buffer.
 struct Datagram {
-  std::size_t size = 0;
-  Endpoint from;
+  std::size_t size = 0;  ///< Its length.
+  Endpoint from;         ///< Its sender.
 };
 
 /// A UDP or Unix datagram socket.
@@ -30,7 +30,7 @@ class DatagramSocket : public SocketHandle {
   /// The next datagram. One that does not fit is dropped, with `Errc::too_large`.
   [[nodiscard]] Result<Datagram> receive(std::span<char> into, Deadline deadline = {});
 
-  /// Unlike other writes, any number of micro-threads may do this at once.
+  /// Sends one datagram. Unlike with other writes, any number of micro-threads may do this at once.
   [[nodiscard]] Result<void> send_to(const Endpoint& peer, std::string_view bytes, Deadline deadline = {});
 
  private:

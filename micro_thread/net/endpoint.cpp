@@ -29,6 +29,12 @@ std::uint16_t Endpoint::port() const noexcept {
 
 std::string Endpoint::to_string() const { return std::string(detail::AddressText(*this).view()); }
 
+std::string Endpoint::host() const {
+  const std::string text = to_string();
+  if (family() == AF_INET) return text.substr(0, text.rfind(':'));
+  return family() == AF_INET6 ? text.substr(1, text.rfind(']') - 1) : text;
+}
+
 std::ostream& operator<<(std::ostream& out, const Endpoint& endpoint) { return out << endpoint.to_string(); }
 
 }  // namespace mt

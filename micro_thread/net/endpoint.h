@@ -24,12 +24,18 @@ class Endpoint {
   /// It never looks a name up: `mt::resolve` does.
   [[nodiscard]] static Result<Endpoint> parse(std::string_view text);
 
+  /// `AF_INET`, `AF_INET6`, `AF_UNIX`, or `AF_UNSPEC` if it is empty.
   [[nodiscard]] int family() const noexcept { return address_.any.sa_family; }
-  /// Zero for a Unix address.
+  /// The address without its port, such as `10.0.0.5` or `::1`: a key for one client's rate limit. For a Unix
+  /// address it is the same as `to_string`.
+  [[nodiscard]] std::string host() const;
+  /// The port, or zero for a Unix address.
   [[nodiscard]] std::uint16_t port() const noexcept;
+  /// The address, for system calls.
   [[nodiscard]] const sockaddr* data() const noexcept { return &address_.any; }
+  /// The length of `data`.
   [[nodiscard]] socklen_t size() const noexcept { return size_; }
-  /// In the form that `parse` reads.
+  /// The address as text, in the form that `parse` reads.
   [[nodiscard]] std::string to_string() const;
 
   friend bool operator==(const Endpoint& left, const Endpoint& right) noexcept {

@@ -20,10 +20,10 @@ struct FramingMaker;
 /// A frame whose length stands in a field of its header. With the defaults, the field counts the bytes that
 /// follow it, so the whole frame is `offset + width + field + adjust` bytes.
 struct LengthPrefix {
-  std::size_t offset = 0;
-  std::size_t width = 4;  ///< 1 to 8 bytes.
-  std::endian order = std::endian::big;
-  std::int32_t adjust = 0;  ///< For a field that counts the whole frame, `-(offset + width)`.
+  std::size_t offset = 0;                ///< Where the field starts.
+  std::size_t width = 4;                 ///< 1 to 8 bytes.
+  std::endian order = std::endian::big;  ///< Its byte order.
+  std::int32_t adjust = 0;               ///< For a field that counts the whole frame, `-(offset + width)`.
 };
 
 /// Says where a frame ends in a stream of bytes. A frame includes its header or delimiter. It holds no
@@ -34,11 +34,13 @@ class Framing {
   /// more to tell; or less than 0 if they are malformed. It is asked again once that length has arrived.
   using Function = std::function<std::ptrdiff_t(std::string_view bytes)>;
 
+  /// The longest frame, unless `with_limit` says otherwise.
   static constexpr std::size_t default_limit = std::size_t{16} << 20U;
 
   /// A copy that refuses frames longer than `bytes`, with `Errc::too_large`.
   [[nodiscard]] Framing with_limit(std::size_t bytes) const& { return Framing(*this).with_limit(bytes); }
   [[nodiscard]] Framing with_limit(std::size_t bytes) && noexcept;
+  /// The longest frame that it accepts.
   [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
 
   /// The length of the frame at the start of `bytes`, which may exceed them, or 0 if it is not known yet.
@@ -85,15 +87,19 @@ struct FramingMaker {
 
 namespace framing {
 
+/// Frames with a length field of any offset, width and byte order.
 inline Framing length_prefix(const LengthPrefix& prefix) { return Framing(prefix); }
 /// Four big-endian bytes that count the body after them.
 inline Framing u32_be() { return length_prefix({}); }
+/// Frames that end with `bytes`.
 inline Framing delimiter(std::string_view bytes) { return Framing(std::string(bytes)); }
 /// Ends at a line feed, so a carriage return before it is part of the body.
 inline Framing line() { return delimiter("\n"); }
+/// Frames that all have one size.
 inline Framing fixed(std::size_t size) {
   return Framing(Framing::Rule(std::in_place_type<std::size_t>, size));
 }
+/// Frames whose length your own function finds.
 inline Framing custom(Framing::Function function) { return Framing(std::move(function)); }
 
 /// Like `custom`, for frames whose end is found by scanning, so that no byte need be read twice. Each frame

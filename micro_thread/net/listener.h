@@ -4,6 +4,7 @@
 
 namespace mt {
 
+/// The options of `listen`.
 struct ListenOptions {
   /// Connections that may wait to be accepted. The kernel caps it at `net.core.somaxconn`.
   int backlog = 4096;

@@ -15,6 +15,7 @@ class SocketHandle {
  public:
   /// Wakes a waiting reader and writer with `Errc::closed`. The destructor does the same.
   void close() noexcept { socket_.reset(); }
+  /// Whether it has a socket.
   [[nodiscard]] bool is_open() const noexcept { return socket_ != nullptr; }
 
   /// For `setsockopt` and the like; -1 if closed. Do not read from it or close it.

@@ -15,7 +15,7 @@ namespace {
   detail::Socket::Claim claim(socket, false);
   if (claim.refusal()) return detail::fail_fairly(socket.error(claim.refusal(), "recv"));
   Result<std::size_t> size = socket.filter()->read(claim, into, deadline);
-  if (size && *size == 0 && socket.was_cut_short()) return socket.error(TlsErrc::cut_short, "recv");
+  if (size && *size == 0 && socket.was_cut_short()) return socket.error(tls::Code::cut_short, "recv");
   return size;
 }
 

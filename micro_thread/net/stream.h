@@ -35,7 +35,7 @@ class Stream : public SocketHandle {
   [[nodiscard]] Result<void> connect(const Endpoint& peer, Deadline deadline = {});
 
   /// Reads at least one byte into `into`, which must not be empty. 0 means that the peer will send no more.
-  /// Under TLS, an end that the peer did not announce is the error `TlsErrc::cut_short`.
+  /// Under TLS, an end that the peer did not announce is the error `tls::Code::cut_short`.
   [[nodiscard]] Result<std::size_t> read_some(std::span<char> into, Deadline deadline = {});
 
   /// Writes as much as the kernel takes in one go.

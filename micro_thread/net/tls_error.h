@@ -2,11 +2,11 @@
 
 #include <micro_thread/base/error.h>
 
-namespace mt {
+namespace mt::tls {
 
-/// The failures of TLS. Test for one with `error.code() == TlsErrc::expired`. Those about a certificate also
+/// The failures of TLS. Test for one with `result.failed_with(Code::expired)`. Those about a certificate also
 /// equal `std::errc::permission_denied`, and the others `protocol_error` unless their comment names another.
-enum class TlsErrc : std::uint8_t {
+enum class Code : std::uint8_t {
   wrong_name = 1,        ///< The peer's certificate is for another host.
   expired,               ///< The peer's certificate, or one in its chain, has expired.
   not_yet_valid,         ///< The same, but its time has not begun.
@@ -23,19 +23,22 @@ enum class TlsErrc : std::uint8_t {
   bad_file,              ///< A certificate, key or authority file cannot be used. `invalid_argument`
 };
 
-const std::error_category& tls_category() noexcept;
+/// The category of `tls::Code`.
+const std::error_category& error_category() noexcept;
 
-inline std::error_code make_error_code(TlsErrc code) noexcept {
-  return {static_cast<int>(code), tls_category()};
+/// Lets a Code convert to a `std::error_code`.
+inline std::error_code make_error_code(Code code) noexcept {
+  return {static_cast<int>(code), error_category()};
 }
 
-namespace detail {
+}  // namespace mt::tls
+
+namespace mt::detail {
 
 /// Whether either side refused the other's certificate, as it would again on another try.
 [[nodiscard]] bool is_certificate_failure(const Error& error) noexcept;
 
-}  // namespace detail
-}  // namespace mt
+}  // namespace mt::detail
 
 template <>
-struct std::is_error_code_enum<mt::TlsErrc> : std::true_type {};
+struct std::is_error_code_enum<mt::tls::Code> : std::true_type {};

@@ -9,7 +9,10 @@
 
 namespace mt {
 
+/// Parks until a descriptor of your own is readable, or has an error or a hang-up. Closing the descriptor
+/// does not wake the waiter, so give it a deadline or cancel it.
 [[nodiscard]] Result<void> wait_readable(int fd, Deadline deadline = {});
+/// Like `wait_readable`, until it is writable.
 [[nodiscard]] Result<void> wait_writable(int fd, Deadline deadline = {});
 
 }  // namespace mt

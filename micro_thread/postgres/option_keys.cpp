@@ -12,6 +12,6 @@ mt::detail::OptionKeys mt::detail::option_keys(mt::postgres::PoolOptions& option
        {"idle_timeout", &options.idle_timeout, "Until an idle connection is closed"},
        {"max_age", &options.max_age, "An older connection is not used again"},
        {"timeout", &options.timeout, "For a statement that is given no deadline"},
-       {"max_result", &options.max_result, "The memory of one result", size},
+       {"max_response", &options.max_response, "The memory of one result", size},
        {"statement_cache", &options.statement_cache, "Prepared statements on one connection; 0 is none"}}};
 }

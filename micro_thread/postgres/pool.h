@@ -19,10 +19,12 @@ namespace mt::postgres {
 /// or after that has ended.
 class Pool {
  public:
+  /// The type of its options, for `App::client`.
   using Options = PoolOptions;
 
   /// Connects to nothing yet. Throws BadResult for a bad option.
   explicit Pool(const PoolOptions& options);
+  /// With that connection string, and the default options.
   explicit Pool(std::string_view url);
   // A move copies, so no Pool is ever empty.
   Pool(const Pool&) = default;
@@ -33,7 +35,8 @@ class Pool {
   [[nodiscard]] Result<Rows> query(std::string_view sql, const Args&... args) const {
     return query(Query(sql, args...));
   }
-  /// Once it may have run, it is sent again only if `options.idempotent` is set.
+  /// The same, with a deadline and options. Once the statement may have run, it is sent again only if
+  /// `options.idempotent` is set.
   [[nodiscard]] Result<Rows> query(const Query& query, Deadline deadline = {},
                                    const CallOptions& options = {}) const;
 
@@ -48,13 +51,14 @@ class Pool {
   /// Runs statements that have no parameters, such as a schema's, as one transaction. Their rows are dropped.
   [[nodiscard]] Result<void> run_script(std::string_view sql, Deadline deadline = {}) const;
 
+  /// Begins a transaction, which holds a connection until it ends.
   [[nodiscard]] Result<Transaction> begin(const TransactionOptions& options = {},
                                           Deadline deadline = {}) const;
 
-  /// For later calls. A new URL or password gets new connections, and what is under way finishes on the old
-  /// ones. On failure nothing changes.
+  /// Applies new options to later calls. A new URL or password gets new connections, and what is under way
+  /// finishes on the old ones. On failure nothing changes.
   Result<void> configure(const PoolOptions& options);
-  /// Ask on its scheduler.
+  /// The counters, and each server's state. Call it on the pool's scheduler.
   [[nodiscard]] BackendStats stats() const;
 
  private:

@@ -5,6 +5,7 @@
 
 namespace mt::postgres {
 
+/// The options of a PostgreSQL pool.
 struct PoolOptions {
   /// libpq's connection string: `postgresql://user:password@host/database?sslmode=verify-full`, or
   /// `host=... dbname=...`. Several hosts are tried in turn. Without an `sslmode`, a host on another machine
@@ -22,10 +23,10 @@ struct PoolOptions {
   /// A connection that is older is not used again.
   Duration max_age = std::chrono::hours(1);
 
-  /// For a statement that has no deadline, of its own or from its caller.
+  /// The deadline of a statement that has none, of its own or from its caller.
   Duration timeout = std::chrono::seconds(30);
   /// The memory that one result may take. With `for_each`, that is one row.
-  std::size_t max_result = std::size_t{128} << 20U;
+  std::size_t max_response = std::size_t{128} << 20U;
   /// The statements that one connection keeps prepared. 0 prepares none.
   std::size_t statement_cache = 128;
 

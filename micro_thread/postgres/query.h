@@ -28,12 +28,14 @@ class Query {
     add(args...);
   }
 
+  /// Appends more values.
   template <Parameter... Args>
   Query& add(const Args&... args) {
     (put(args), ...);
     return *this;
   }
 
+  /// The statement.
   [[nodiscard]] std::string_view sql() const noexcept { return text_.view().substr(0, sql_size_); }
 
  private:

@@ -31,17 +31,17 @@ namespace mt::postgres {
 /// fit, the Error's `peer()` is the column's name.
 class Row {
  public:
-  /// Its columns.
+  /// The number of columns.
   [[nodiscard]] std::size_t size() const noexcept;
 
-  /// Counting from 0.
+  /// The value of a column, counting from 0.
   template <class T, std::integral Index>
   [[nodiscard]] Result<T> get(Index column) const {
     T value{};
     if (auto read = read_into(static_cast<std::size_t>(column), value); !read) return read.error();
     return Result<T>(tl::in_place, std::move(value));
   }
-  /// The name must be exactly one column's.
+  /// The value of the one column that has that name.
   template <class T>
   [[nodiscard]] Result<T> get(std::string_view name) const {
     const Result<std::size_t> column = find(name);
@@ -89,10 +89,11 @@ class Row {
 /// What a statement gave. Copies are cheap, and may go to any thread.
 class Rows {
  public:
+  /// Walks the rows.
   class Iterator {
    public:
-    using value_type = Row;
-    using difference_type = std::ptrdiff_t;
+    using value_type = Row;                  ///< What it gives.
+    using difference_type = std::ptrdiff_t;  ///< For ranges.
 
     Iterator() noexcept = default;
     Iterator(const Rows& rows, std::size_t index) noexcept : rows_(&rows), index_(index) {}
@@ -106,11 +107,15 @@ class Rows {
     std::size_t index_ = 0;
   };
 
+  /// The number of rows.
   [[nodiscard]] std::size_t size() const noexcept;
+  /// Whether there is no row.
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
   /// Aborts past the end.
   [[nodiscard]] Row operator[](std::size_t index) const noexcept;
+  /// An iterator to the first row.
   [[nodiscard]] Iterator begin() const noexcept { return {*this, 0}; }
+  /// An iterator past the last row.
   [[nodiscard]] Iterator end() const noexcept { return {*this, size()}; }
 
   /// The names of its columns.
@@ -125,7 +130,7 @@ class Rows {
     return (*this)[0].template as<T...>();
   }
 
-  /// Each row, in the same way.
+  /// Every row, each as `Row::as` gives it.
   template <class... T>
   [[nodiscard]] Result<std::vector<typename detail::postgres::Record<T...>::Type>> all() const {
     std::vector<typename detail::postgres::Record<T...>::Type> records;

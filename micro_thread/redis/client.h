@@ -22,10 +22,12 @@ namespace mt::redis {
 /// or after that has ended.
 class Client {
  public:
+  /// The type of its options, for `App::client`.
   using Options = ClientOptions;
 
   /// Connects to nothing yet. Throws BadResult for a bad option.
   explicit Client(ClientOptions options);
+  /// With that URL, and the default options.
   explicit Client(std::string_view url);
   // A move copies, so no Client is ever empty.
   Client(const Client&) = default;
@@ -36,7 +38,8 @@ class Client {
   [[nodiscard]] Result<T> call(const Name& name, const Args&... args) const {
     return call<T>(Command(name, args...));
   }
-  /// Once it may have run, a command is sent again only if it is a read or `options.idempotent` is set.
+  /// The same, with a deadline and options. Once the command may have run, it is sent again only if it is a
+  /// read or `options.idempotent` is set.
   template <class T = Reply>
   [[nodiscard]] Result<T> call(const Command& command, Deadline deadline = {},
                                const CallOptions& options = {}) const {
@@ -85,10 +88,10 @@ class Client {
   /// Subscribes, on a connection of its own, and returns once the server has confirmed all of it.
   [[nodiscard]] Result<Subscription> subscribe(SubscriptionOptions options, Deadline deadline = {}) const;
 
-  /// For later calls. A new URL, login or database gets new connections, and calls that are under way finish
-  /// on the old ones. On failure nothing changes.
+  /// Applies new options to later calls. A new URL, login or database gets new connections, and calls that
+  /// are under way finish on the old ones. On failure nothing changes.
   Result<void> configure(ClientOptions options);
-  /// Ask on its scheduler.
+  /// The counters, and each server's state. Call it on the client's scheduler.
   [[nodiscard]] BackendStats stats() const;
 
  private:

@@ -27,6 +27,7 @@ class Command {
     add(args...);
   }
 
+  /// Appends more arguments.
   template <Argument... Args>
   Command& add(const Args&... args) {
     start_ = 0;
@@ -35,9 +36,9 @@ class Command {
     return *this;
   }
 
-  /// As it was given.
+  /// The command's name, as it was given.
   [[nodiscard]] std::string_view name() const noexcept { return (*this)[0]; }
-  /// Its words, the name included.
+  /// The number of its words, the name included.
   [[nodiscard]] std::size_t size() const noexcept { return bytes_.empty() ? 0 : count_; }
   /// Empty past the end. It walks the words before that one.
   [[nodiscard]] std::string_view operator[](std::size_t place) const noexcept;
@@ -100,6 +101,7 @@ class Keys {
     words_.add(keys);
   }
 
+  /// The number of keys.
   [[nodiscard]] std::size_t size() const noexcept { return words_.size() - 1; }
   /// Empty past the end.
   [[nodiscard]] std::string_view operator[](std::size_t place) const noexcept { return words_[place + 1]; }

@@ -27,8 +27,10 @@ enum class Code : std::uint8_t {
   unexpected_reply,  ///< The reply does not fit the type that was asked for.
 };
 
+/// The category of `redis::Code`.
 const std::error_category& error_category() noexcept;
 
+/// Lets a Code convert to a `std::error_code`.
 inline std::error_code make_error_code(Code code) noexcept {
   return {static_cast<int>(code), error_category()};
 }
@@ -37,10 +39,3 @@ inline std::error_code make_error_code(Code code) noexcept {
 
 template <>
 struct std::is_error_code_enum<mt::redis::Code> : std::true_type {};
-
-namespace mt::redis {
-
-/// So that `result.failed_with(Code::wrong_type)` works.
-[[nodiscard]] inline bool operator==(const Error& error, Code code) noexcept { return error.code() == code; }
-
-}  // namespace mt::redis

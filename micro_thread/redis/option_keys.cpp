@@ -11,8 +11,8 @@ mt::detail::OptionKeys mt::detail::option_keys(mt::redis::ClientOptions& options
            {"database", &options.database, "Replaces the URL's, unless it is 0"},
            {"cluster", &options.cluster, "The addresses are some nodes of a Redis Cluster"},
            {"timeout", &options.timeout, "For a call that is given no deadline"},
-           {"max_reply", &options.max_reply, "The memory of one reply, once it is parsed", size},
+           {"max_response", &options.max_response, "The memory of one reply, once it is parsed", size},
            {"max_dedicated", &options.max_dedicated,
             "Connections to one server that block or watch; as many subscribe"},
-           {"dedicated_idle", &options.dedicated_idle, "Until such a connection is closed when idle"}}};
+           {"idle_timeout", &options.idle_timeout, "Until such a connection is closed when idle"}}};
 }

@@ -15,22 +15,25 @@ namespace mt::redis {
 /// What a command gave. It owns its bytes, and may go to any thread.
 class Reply {
  public:
+  /// The kinds of reply.
   enum class Kind : std::uint8_t {
-    nil,
-    integer,
-    text,    ///< Any bytes.
-    status,  ///< Such as OK.
-    array,
-    error,  ///< Only inside an array, as from a transaction. An error that is the whole reply is an Error.
+    nil,      ///< No value.
+    integer,  ///< A 64-bit number.
+    text,     ///< Any bytes.
+    status,   ///< Such as OK.
+    array,    ///< A list of replies.
+    error,    ///< Only inside an array, as from a transaction. An error that is the whole reply is an Error.
   };
 
+  /// Which kind it is.
   [[nodiscard]] Kind kind() const noexcept { return kind_; }
+  /// Whether it is nil.
   [[nodiscard]] bool is_nil() const noexcept { return kind_ == Kind::nil; }
-  /// 0 unless it is an integer.
+  /// Its number; 0 unless it is an integer.
   [[nodiscard]] std::int64_t integer() const noexcept { return integer_; }
-  /// Empty unless it is text, a status or an error.
+  /// Its bytes; empty unless it is text, a status or an error.
   [[nodiscard]] std::string_view text() const noexcept { return text_; }
-  /// Empty unless it is an array.
+  /// Its items; empty unless it is an array.
   [[nodiscard]] std::span<const Reply> items() const noexcept { return items_; }
 
   /// Converts it. `T` is `std::string`, `Buffer`, an integer, `double`, `float`, `bool`, `Reply` or `void`;

@@ -27,6 +27,7 @@ class Script {
   std::shared_ptr<detail::redis::ScriptState> state_;
 };
 
+/// A script with its keys and arguments, from `Script::with`.
 class ScriptCall {
  public:
   /// As an EVAL with the whole source, for a pipeline or a transaction.

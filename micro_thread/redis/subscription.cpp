@@ -22,7 +22,7 @@ std::shared_ptr<detail::redis::Subscriber> Subscription::state() const noexcept 
   return state_;
 }
 
-Result<Message> Subscription::next(Deadline deadline) { return state()->next(deadline); }
+Result<Message> Subscription::read(Deadline deadline) { return state()->next(deadline); }
 
 Result<void> Subscription::subscribe(std::string channel, Deadline deadline) {
   return state()->add({false, std::move(channel)}, deadline);

@@ -14,21 +14,25 @@ class Subscriber;
 
 namespace mt::redis {
 
+/// A published message.
 struct Message {
-  std::string channel;
+  std::string channel;  ///< Where it was published.
   std::string pattern;  ///< The one that matched. Empty if the channel itself is subscribed to.
-  std::string payload;
+  std::string payload;  ///< Its bytes.
 };
 
+/// What `Client::subscribe` subscribes to, and how.
 struct SubscriptionOptions {
+  /// Channels, for SUBSCRIBE.
   std::vector<std::string> channels{};
+  /// Patterns, for PSUBSCRIBE.
   std::vector<std::string> patterns{};
-  /// Runs inside `next`, at the place where messages may have been missed, once the subscriptions are back.
+  /// Runs inside `read`, at the place where messages may have been missed, once the subscriptions are back.
   std::function<void()> on_gap{};
-  /// Past this many bytes of messages that `next` has not taken, it stops reading from the server.
+  /// Past this many bytes of messages that `read` has not taken, it stops reading from the server.
   std::size_t max_buffered = std::size_t{4} << 20U;
-  /// How often it checks that the server still answers.
-  Duration ping_every = std::chrono::seconds(5);
+  /// How often it sends a PING, to check that the server still answers.
+  Duration keepalive = std::chrono::seconds(5);
 };
 
 /// What `Client::subscribe` gives. After a lost connection it connects and subscribes again by itself. Use it
@@ -43,16 +47,18 @@ class Subscription {
   ~Subscription();
 
   /// Parks until there is a message. It fails only at a deadline, a cancel or a stop: not in an outage.
-  [[nodiscard]] Result<Message> next(Deadline deadline = {});
+  [[nodiscard]] Result<Message> read(Deadline deadline = {});
 
-  /// Both return once the server has confirmed it. After a failure, it is not subscribed to.
+  /// Adds a channel, and returns once the server has confirmed it. After a failure, it is not subscribed to.
   [[nodiscard]] Result<void> subscribe(std::string channel, Deadline deadline = {});
+  /// Like `subscribe`, for a pattern.
   [[nodiscard]] Result<void> psubscribe(std::string pattern, Deadline deadline = {});
-  /// Messages that have already come are still given out.
+  /// Drops a channel. Messages that have already come are still given out.
   void unsubscribe(std::string channel);
+  /// Like `unsubscribe`, for a pattern.
   void punsubscribe(std::string pattern);
 
-  /// Why it is not getting all its messages now, if it is not.
+  /// Succeeds while it gets all its messages, and else gives the cause of the outage.
   [[nodiscard]] Result<void> status() const;
 
  private:

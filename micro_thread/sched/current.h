@@ -21,6 +21,7 @@ void yield() noexcept;
 /// Parks until `time`. Fails early if the micro-thread is cancelled or its deadline comes first.
 Result<void> sleep_until(Deadline time) noexcept;
 
+/// Parks for `span`. Fails early if the micro-thread is cancelled or its deadline comes first.
 template <class Rep, class Period>
 Result<void> sleep(std::chrono::duration<Rep, Period> span) noexcept {
   return sleep_until(span);
@@ -29,7 +30,8 @@ Result<void> sleep(std::chrono::duration<Rep, Period> span) noexcept {
 /// Fails if the micro-thread is cancelled or past its deadline. For loops that compute and never wait.
 [[nodiscard]] Result<void> check_interrupted() noexcept;
 
-/// The deadline that binds the calling micro-thread.
+/// The deadline that bounds every wait of the calling micro-thread: its request's, or that of the nearest
+/// DeadlineScope if that is earlier.
 [[nodiscard]] Deadline current_deadline() noexcept;
 
 /// The name that the calling micro-thread was spawned with, valid while it lives.

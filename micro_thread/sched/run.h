@@ -11,6 +11,7 @@
 
 namespace mt {
 
+/// The options of a scheduler.
 struct SchedulerOptions {
   /// Usable bytes of a micro-thread's stack, from 16 KiB to 1 GiB. Only touched pages cost memory.
   std::size_t stack_size = std::size_t{128} * 1024;
@@ -32,11 +33,12 @@ struct SchedulerOptions {
   bool virtual_time = false;
 };
 
+/// The counters of a scheduler.
 struct SchedulerStats {
   std::size_t micro_threads = 0;  ///< Alive now, the first one not counted.
   std::size_t cached_stacks = 0;  ///< Idle stacks that still hold memory.
-  std::uint64_t spawned = 0;
-  std::uint64_t polls = 0;  ///< Calls of `epoll_wait`.
+  std::uint64_t spawned = 0;      ///< Micro-threads that were started.
+  std::uint64_t polls = 0;        ///< Calls of `epoll_wait`.
 };
 
 /// The counters of the calling thread's scheduler; all zero if it has none.

@@ -5,6 +5,7 @@
 
 namespace mt {
 
+/// The options of a new micro-thread.
 struct SpawnOptions {
   /// Shown in reports about the micro-thread. The first 31 bytes are copied.
   std::string_view name{};

@@ -42,6 +42,7 @@ class [[nodiscard]] Task {
     if (state_ != nullptr) state_->scope().cancel();
   }
 
+  /// Whether the child has ended, or there is none.
   [[nodiscard]] bool done() const noexcept { return state_ == nullptr || state_->scope().size() == 0; }
 
  private:

@@ -20,6 +20,7 @@ struct HostOptions {
   bool pin = false;
   /// Empty means all that the process may use. Naming any implies `pin`; naming another is an error.
   std::vector<int> cpus{};
+  /// The options of each scheduler.
   SchedulerOptions scheduler{};
 };
 

@@ -14,11 +14,13 @@ struct ProcessSet;
 
 /// What the body of a child process gets.
 struct ChildContext {
+  /// Which child it is, from 0.
   std::size_t index = 0;
   /// Set when the parent asks for a stop: take no new work, finish the rest, and return.
   Event stopping{};
 };
 
+/// How a child process ended.
 struct ProcessEnd {
   int exit_code = 0;  ///< What the body returned; 1 if it threw. Meaningless if `signal` is set.
   int signal = 0;     ///< The signal that killed it, or 0.
@@ -32,6 +34,7 @@ class SchedulerProcesses {
   /// Runs in a micro-thread of the child, and gives its exit code. Destructors of globals do not run there.
   using Body = std::function<int(ChildContext& context)>;
 
+  /// Forks the children, each of which runs `body`.
   [[nodiscard]] static Result<SchedulerProcesses> start(Body body, const HostOptions& options = {});
 
   SchedulerProcesses(SchedulerProcesses&& other) noexcept;
@@ -39,7 +42,9 @@ class SchedulerProcesses {
   /// Stops them with no time to drain.
   ~SchedulerProcesses();
 
+  /// The number of children.
   [[nodiscard]] std::size_t size() const noexcept;
+  /// A child's process id.
   [[nodiscard]] pid_t pid(std::size_t index) const;
 
   /// Waits for a child's end. Several micro-threads of one scheduler may each wait for another child.

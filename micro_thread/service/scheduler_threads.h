@@ -14,6 +14,7 @@ class ThreadHosts;
 /// Threads that each host a scheduler. Any micro-thread or plain thread may use it.
 class SchedulerThreads {
  public:
+  /// Starts the threads.
   [[nodiscard]] static Result<SchedulerThreads> start(const HostOptions& options = {});
 
   SchedulerThreads(SchedulerThreads&& other) noexcept;
@@ -21,6 +22,7 @@ class SchedulerThreads {
   /// Stops them with no time to drain.
   ~SchedulerThreads();
 
+  /// The number of threads.
   [[nodiscard]] std::size_t size() const noexcept;
   /// Which of them the caller runs on, if any.
   [[nodiscard]] std::optional<std::size_t> current_index() const noexcept;

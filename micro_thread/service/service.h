@@ -15,9 +15,11 @@ enum class Placement : std::uint8_t {
   main,
 };
 
+/// The options of one service.
 struct ServiceOptions {
   /// What `Services::find` and reports call it. Empty means that it cannot be found.
   std::string name{};
+  /// Which thread it runs on.
   Placement placement = Placement::shared;
   /// For `dedicated`: the CPU that its thread is pinned to.
   std::optional<int> cpu{};
@@ -25,22 +27,24 @@ struct ServiceOptions {
   std::size_t capacity = 256;
   /// Posted messages that may wait for each receiver; at least 1.
   std::size_t outbox_capacity = 256;
+  /// The most timers that it may have at once.
   std::size_t max_timers = 65536;
 };
 
-/// The times cover a handler and its joined children as one, and grow as each message or timer is finished.
+/// The counters of one service. The times cover a handler and its joined children as one, and grow as each
+/// message or timer is finished.
 struct ServiceStats {
-  std::string name;
-  Duration running{};  ///< It had a thread. Time that the kernel gave to other threads counts too.
-  Duration ready{};    ///< It could have run, but had no thread.
-  Duration parked{};   ///< A handler was waiting, as for a reply.
-  std::uint64_t turns = 0;
-  std::uint64_t handled = 0;        ///< Messages that the handler got.
-  std::uint64_t skipped = 0;        ///< Calls whose callers had given up, and messages left at its end.
-  std::uint64_t exceptions = 0;     ///< Each is also logged. The service goes on.
-  std::size_t outbox_length = 0;    ///< Posted messages that wait now.
+  std::string name;               ///< The service's name.
+  Duration running{};             ///< It had a thread. Time that the kernel gave to other threads counts too.
+  Duration ready{};               ///< It could have run, but had no thread.
+  Duration parked{};              ///< A handler was waiting, as for a reply.
+  std::uint64_t turns = 0;        ///< How often it got a thread.
+  std::uint64_t handled = 0;      ///< Messages that the handler got.
+  std::uint64_t skipped = 0;      ///< Calls whose callers had given up, and messages left at its end.
+  std::uint64_t exceptions = 0;   ///< Each is also logged. The service goes on.
+  std::size_t outbox_length = 0;  ///< Posted messages that wait now.
   std::uint64_t posts_dropped = 0;  ///< Those whose receiver closed, or that died with the service.
-  MailboxStats mailbox;
+  MailboxStats mailbox;             ///< Its mailbox's counters.
 };
 
 namespace detail {
@@ -62,6 +66,7 @@ class Service : public Address<Message> {
     const auto service = service_;  // This handle may be assigned to or destroyed during the wait.
     return detail::wait_for_end(*service, deadline);
   }
+  /// The service's counters.
   [[nodiscard]] ServiceStats stats() const { return detail::stats_of(*service_); }
 
  private:

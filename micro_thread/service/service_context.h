@@ -11,16 +11,19 @@ namespace detail {
 class ServiceCore;
 }
 
+/// Names a service's timer, for `ServiceContext::cancel`.
 enum class TimerId : std::uint64_t {};
 
 /// A service's view of itself. Use it only in that service's handler and timers, and their joined children.
 class ServiceContext {
  public:
+  /// What a timer calls.
   using TimerCallback = std::function<void(ServiceContext&)>;
 
   ServiceContext(const ServiceContext&) = delete;
   ServiceContext& operator=(const ServiceContext&) = delete;
 
+  /// The service's name.
   [[nodiscard]] std::string_view name() const noexcept;
 
   /// Sends without waiting. If the receiver has no room, the message waits in this service's outbox, in order

@@ -19,13 +19,17 @@ enum class WakePolicy : std::uint8_t {
   frugal,
 };
 
+/// The options of the pool that runs services.
 struct ServicesOptions {
   /// The shared pool. Dedicated threads take `scheduler` from here too.
   HostOptions workers{};
+  /// When sleeping workers are woken.
   WakePolicy wake = WakePolicy::latency;
+  /// Under `WakePolicy::frugal`, the longest that a ready service waits for a worker to be woken.
   Duration frugal_delay = std::chrono::milliseconds(5);
-  /// A turn ends after this many messages or this long, and a service with more to do goes to the back.
+  /// A turn ends after this many messages, and a service with more to do goes to the back of the line.
   std::size_t turn_messages = 64;
+  /// A turn also ends after this long.
   Duration turn_time = std::chrono::milliseconds(1);
 };
 
@@ -58,7 +62,7 @@ class Services {
     return handle<Message>(find_erased(name, typeid(Message)));
   }
 
-  /// Those of every running service: shared ones first, each kind in the order of spawning.
+  /// The counters of every running service: shared ones first, each kind in the order of spawning.
   [[nodiscard]] std::vector<ServiceStats> stats() const;
 
   /// Closes every mailbox, and gives the services until `drain_deadline` to handle what is inside. Then it

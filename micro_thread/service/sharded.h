@@ -39,6 +39,7 @@ class Sharded {
     }
   }
 
+  /// The number of shards.
   [[nodiscard]] std::size_t size() const noexcept { return shards_.size(); }
 
   /// The shard of `key`, by `std::hash`. All kinds of string agree.
@@ -56,6 +57,7 @@ class Sharded {
     return call_shard(owner_of(key), work, deadline);
   }
 
+  /// Like `call`, on the shard of that number.
   template <class F>
   [[nodiscard]] ResultOf<F&, State&> call_shard(std::size_t index, F&& work, Deadline deadline = {}) const {
     return threads_->run_on(index, [&] { return detail::invoke_as_result(work, *shards_[index]); }, deadline);

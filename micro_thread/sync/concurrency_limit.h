@@ -7,6 +7,7 @@
 
 namespace mt {
 
+/// The options of a ConcurrencyLimit.
 struct ConcurrencyLimitOptions {
   /// Work is also shed once queueing would make it take longer than this, whatever its deadline.
   Duration latency_target = Duration::max();
@@ -14,11 +15,12 @@ struct ConcurrencyLimitOptions {
   std::size_t max_in_flight = SIZE_MAX;
 };
 
+/// The counters of a ConcurrencyLimit.
 struct ConcurrencyLimitStats {
-  std::size_t in_flight = 0;
+  std::size_t in_flight = 0;           ///< Permits that are held now.
   std::optional<std::size_t> limit{};  ///< The adaptive limit; none while it has no cause to shed.
-  std::uint64_t admitted = 0;
-  std::uint64_t shed = 0;
+  std::uint64_t admitted = 0;          ///< Permits that were given.
+  std::uint64_t shed = 0;              ///< Work that was refused.
 };
 
 /// Load shedding for work that waits on something slow, such as a database. It learns how latency grows with
@@ -48,10 +50,12 @@ class ConcurrencyLimit {
   /// Throws BadResult unless both options are positive.
   explicit ConcurrencyLimit(const ConcurrencyLimitOptions& options = {});
 
-  /// Never waits. The work's deadline is the earlier of `deadline` and the caller's own. Fails with
-  /// `Errc::full` if the work is shed, and with `Errc::timed_out` if that deadline has passed.
+  /// Admits one piece of work, without waiting. Its deadline is the earlier of `deadline` and the caller's
+  /// own. Fails with `Errc::full` if the work is shed, and with `Errc::timed_out` if that deadline has
+  /// passed.
   [[nodiscard]] Result<Permit> try_acquire(Deadline deadline = {}) const;
 
+  /// The counters.
   [[nodiscard]] ConcurrencyLimitStats stats() const;
 
  private:

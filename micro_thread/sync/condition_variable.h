@@ -6,8 +6,9 @@
 
 namespace mt {
 
-/// Safe across schedulers; plain threads may notify. It has no spurious wake-ups, and loses no
-/// notification to a waiter that is timing out.
+/// Like `std::condition_variable`, but it parks only the micro-thread. It is safe across schedulers, and
+/// plain threads may notify. It has no spurious wake-ups, and a waiter that is timing out never swallows a
+/// notification.
 class ConditionVariable {
  public:
   constexpr ConditionVariable() noexcept = default;
@@ -28,7 +29,9 @@ class ConditionVariable {
     return {};
   }
 
+  /// Wakes the waiter that has waited longest.
   void notify_one() noexcept;
+  /// Wakes every waiter.
   void notify_all() noexcept;
 
  private:

@@ -18,8 +18,11 @@ class Event {
 
   /// Parks until the flag is set. A `set` wakes every waiter, even if a `reset` follows at once.
   [[nodiscard]] Result<void> wait(Deadline deadline = {}) noexcept;
+  /// Sets the flag, and wakes every waiter.
   void set() noexcept;
+  /// Clears the flag.
   void reset() noexcept;
+  /// Whether the flag is set.
   [[nodiscard]] bool is_set() const noexcept;
 
  private:

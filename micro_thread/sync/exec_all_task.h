@@ -8,6 +8,7 @@
 
 namespace mt {
 
+/// The options of `exec_all_task`.
 struct ExecOptions {
   /// How many tasks may run at once. Zero means all.
   std::size_t max_parallel = 0;

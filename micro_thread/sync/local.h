@@ -9,7 +9,11 @@
 
 namespace mt {
 
-enum class Inherit : bool { no, yes };
+/// Whether joined children see a Local's value.
+enum class Inherit : bool {
+  no,   ///< They start with none.
+  yes,  ///< They share their parent's.
+};
 
 namespace detail {
 
@@ -53,6 +57,7 @@ class Local {
     return made;
   }
 
+  /// Drops the calling micro-thread's value.
   void reset() const { key_.set(nullptr); }
 
  private:

@@ -19,12 +19,14 @@ class Mutex {
     if (!std::is_constant_evaluated()) orphan_waiters();
   }
 
-  /// Cannot report a cancel or a deadline, so it ignores both. Aborts outside a scheduler.
+  /// Parks until it has the lock. It cannot report a cancel or a deadline, so it ignores both. It aborts
+  /// outside a scheduler.
   void lock() noexcept;
   /// Gives up if the caller is cancelled or a deadline passes.
   [[nodiscard]] Result<void> lock(Deadline deadline) noexcept;
-  /// Never parks, so plain threads may call it too.
+  /// Takes the lock if it is free. It never parks, so plain threads may call it too.
   [[nodiscard]] bool try_lock() noexcept;
+  /// Passes the lock to the next waiter, or frees it.
   void unlock() noexcept;
 
  private:

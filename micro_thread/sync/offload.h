@@ -5,6 +5,7 @@
 
 namespace mt {
 
+/// The bounds of a pool of threads for blocking work.
 struct OffloadOptions {
   /// Threads start as they are needed, and end after ten idle seconds.
   std::size_t max_threads = 16;

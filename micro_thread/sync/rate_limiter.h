@@ -8,6 +8,7 @@
 
 namespace mt {
 
+/// The options of a RateLimiter.
 struct RateLimiterOptions {
   /// Tokens that are added each second. It may be a fraction.
   double per_second = 0;
@@ -15,7 +16,8 @@ struct RateLimiterOptions {
   std::size_t burst = 0;
   /// `acquire` fails at once if it would wait longer, which bounds its queue.
   Duration max_wait = std::chrono::seconds(10);
-  /// The keys whose buckets are not full that it keeps apart. Past that, some keys share a bucket.
+  /// How many busy keys get a bucket of their own. A key is busy while its bucket is not full. Past this,
+  /// some keys share a bucket.
   std::size_t max_keys = 65536;
 };
 
@@ -29,10 +31,10 @@ class RateLimiter {
   RateLimiter(const RateLimiter&) = default;
   RateLimiter& operator=(const RateLimiter&) = default;
 
-  /// Takes the tokens if they are there.
+  /// Takes the tokens if the bucket has them, without waiting.
   [[nodiscard]] bool try_acquire(std::size_t tokens = 1) const noexcept;
-  /// Parks until they are, in the order of the calls. It fails at once, and takes none, with
-  /// `Errc::timed_out` if that would be past the deadline, `Errc::full` if past `max_wait`, and
+  /// Parks until it can take the tokens. Callers are served in order. It fails at once, and takes none, with
+  /// `Errc::timed_out` if the wait would pass the deadline, `Errc::full` if it would pass `max_wait`, and
   /// `Errc::too_large` for more than `burst`.
   [[nodiscard]] Result<void> acquire(std::size_t tokens = 1, Deadline deadline = {}) const noexcept;
 
@@ -41,7 +43,8 @@ class RateLimiter {
   [[nodiscard]] Result<void> acquire(std::string_view key, std::size_t tokens = 1,
                                      Deadline deadline = {}) const noexcept;
 
-  /// For all that share it. Tokens that are spent stay spent. On failure nothing changes.
+  /// Changes the rate for all that share the limiter. Tokens that are spent stay spent. On failure nothing
+  /// changes.
   [[nodiscard]] Result<void> set_rate(double per_second, std::size_t burst = 0) const noexcept;
 
  private:

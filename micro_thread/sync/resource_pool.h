@@ -13,9 +13,9 @@ namespace mt {
 /// another, `acquire` and `configure` fail with `Errc::wrong_scheduler`, and anything else aborts.
 ///
 /// Destroying it fails its waiters with `Errc::closed`, and cancels and awaits whatever is being made. Leases
-/// may outlive it. See the base class for `clear`, `configure`, `resize` and `stats`.
+/// may outlive it.
 template <class T>
-class ResourcePool : public detail::ResourcePoolBase {
+class ResourcePool : private detail::ResourcePoolBase {
   struct Holder final : detail::PooledResource {
     explicit Holder(T&& made) : value(std::move(made)) {}
     T value;
@@ -77,6 +77,15 @@ class ResourcePool : public detail::ResourcePoolBase {
     if (!taken) return taken.error();
     return Lease(static_cast<Holder*>(*taken));
   }
+
+  /// Destroys the idle resources now. Those that are in use or being made are destroyed when they come in.
+  void clear() noexcept { ResourcePoolBase::clear(); }
+  /// Applies new options at once. Resources past a lower `max_size` are destroyed as they come back.
+  Result<void> configure(const ResourcePoolOptions& options) { return ResourcePoolBase::configure(options); }
+  /// Like `configure`, but changes only `max_size`.
+  Result<void> resize(std::size_t max_size) { return ResourcePoolBase::resize(max_size); }
+  /// The pool's counters.
+  [[nodiscard]] ResourcePoolStats stats() const noexcept { return ResourcePoolBase::stats(); }
 
  private:
   static Make erase_make(std::function<Result<T>()> make) {

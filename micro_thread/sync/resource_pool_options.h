@@ -8,6 +8,7 @@
 
 namespace mt {
 
+/// The options of a ResourcePool.
 struct ResourcePoolOptions {
   /// Shown in errors and in the live tree.
   std::string name = "pool";
@@ -23,10 +24,11 @@ struct ResourcePoolOptions {
   Duration make_timeout = std::chrono::seconds(10);
 };
 
+/// The counters of a ResourcePool.
 struct ResourcePoolStats {
-  std::size_t in_use = 0;       ///< Now.
-  std::size_t idle = 0;         ///< Now.
-  std::size_t making = 0;       ///< Now.
+  std::size_t in_use = 0;       ///< Resources that are leased now.
+  std::size_t idle = 0;         ///< Resources that are idle now.
+  std::size_t making = 0;       ///< Resources that are being made now.
   std::size_t waiting = 0;      ///< Callers that wait now.
   std::uint64_t made = 0;       ///< Resources made.
   std::uint64_t failed = 0;     ///< Tries to make one that failed.

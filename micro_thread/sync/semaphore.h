@@ -20,7 +20,9 @@ class Semaphore {
 
   /// Takes one permit, parking until there is one. A failure takes none.
   [[nodiscard]] Result<void> acquire(Deadline deadline = {}) noexcept;
+  /// Takes one permit if there is one, without waiting.
   [[nodiscard]] bool try_acquire() noexcept;
+  /// Returns permits, and wakes as many waiters.
   void release(std::size_t permits = 1) noexcept;
 
  private:

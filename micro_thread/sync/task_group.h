@@ -61,6 +61,7 @@ class TaskGroup {
   /// Cancels the tasks that are still running, without waiting.
   void cancel() noexcept { core_.scope().cancel(); }
 
+  /// The number of tasks that were spawned.
   [[nodiscard]] std::size_t size() const noexcept { return outcomes_.size(); }
 
   /// A task's outcome. Read it after a wait.

@@ -14,13 +14,14 @@ class TaskSet {
   TaskSet& operator=(const TaskSet&) = delete;
   ~TaskSet() { scope_.close(); }
 
+  /// Queues `body` as one more of its micro-threads.
   template <class F>
   [[nodiscard]] Result<void> spawn(F&& body, const SpawnOptions& options = {}) {
     return detail::start_owned(std::forward<F>(body),
                                [&](const detail::Job& job) { return scope_.start(job, options); });
   }
 
-  /// Parks until none is left, or fails if the caller is interrupted first. They are left alone.
+  /// Parks until none is left. If the caller's deadline or a cancel comes first, it fails and they run on.
   [[nodiscard]] Result<void> wait(Deadline deadline = {}) noexcept { return scope_.wait_alone(deadline); }
 
   /// Cancels them, and any that are spawned meanwhile, and waits until none is left. Others may be
@@ -30,6 +31,7 @@ class TaskSet {
     scope_.join();
   }
 
+  /// The number of micro-threads that have not ended.
   [[nodiscard]] std::size_t size() const noexcept { return scope_.size(); }
 
  private:

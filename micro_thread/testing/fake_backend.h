@@ -15,6 +15,7 @@ namespace mt::test {
 struct Step {
   /// Waits first. On a connection, later requests wait too, unless it is `overtaken`.
   Duration delay{};
+  /// Lets later replies on its connection pass this one.
   bool overtaken = false;
   /// How often the reply is sent: 0 drops it, and 2 duplicates it.
   unsigned copies = 1;
@@ -24,10 +25,15 @@ struct Step {
   bool reset = false;
 };
 
+/// Answers late.
 [[nodiscard]] inline Step delay(Duration span) noexcept { return {.delay = span}; }
+/// Never answers.
 [[nodiscard]] inline Step drop() noexcept { return {.copies = 0}; }
+/// Answers twice.
 [[nodiscard]] inline Step duplicate() noexcept { return {.copies = 2}; }
+/// Answers a byte at a time. TCP only.
 [[nodiscard]] inline Step dribble(Duration gap) noexcept { return {.dribble = gap}; }
+/// Resets the connection in place of an answer. TCP only.
 [[nodiscard]] inline Step reset() noexcept { return {.copies = 0, .reset = true}; }
 
 /// A scripted server on loopback, served by the scheduler that made it, and so on its virtual time. Its
@@ -37,9 +43,10 @@ class FakeBackend {
   /// Gives the whole reply to a whole request, and may wait. An exception ends the process. Null echoes.
   using Responder = std::function<std::string(std::string_view request)>;
 
-  /// Both throw BadResult outside a scheduler, and `udp` for a step that only TCP has.
+  /// Starts a TCP server. Throws BadResult outside a scheduler.
   [[nodiscard]] static FakeBackend tcp(Framing framing, std::vector<Step> script = {},
                                        Responder respond = {});
+  /// Starts a UDP server. Throws BadResult outside a scheduler, and for a step that only TCP has.
   [[nodiscard]] static FakeBackend udp(std::vector<Step> script = {}, Responder respond = {});
 
   FakeBackend(FakeBackend&& other) noexcept;
@@ -47,8 +54,9 @@ class FakeBackend {
   /// Closes its sockets, and waits for its micro-threads.
   ~FakeBackend();
 
+  /// Where it listens.
   [[nodiscard]] const Endpoint& address() const noexcept;
-  /// All so far, in order.
+  /// The requests so far, in order.
   [[nodiscard]] const std::vector<std::string>& requests() const noexcept;
 
  private:

@@ -7,9 +7,11 @@ namespace mt::test {
 
 /// What a FakeHttpBackend does with one request. `{}` answers 200 with no body, at once.
 struct HttpReply {
+  /// The response's status.
   int status = 200;
   /// Content-Length is added, unless this has it or a Transfer-Encoding.
   HttpFields headers{};
+  /// The response's body.
   std::string body{};
   /// If set, these bytes are sent in place of the three above.
   std::optional<std::string> raw{};
@@ -19,10 +21,11 @@ struct HttpReply {
   bool close = false;
 };
 
+/// A request that a FakeHttpBackend got.
 struct ReceivedRequest {
-  std::string method;
-  std::string target;
-  HttpFields headers;
+  std::string method;      ///< Such as "GET".
+  std::string target;      ///< The path and the query.
+  HttpFields headers;      ///< In their order.
   std::string body;        ///< With any chunking undone.
   std::size_t connection;  ///< They are numbered from 0.
 
@@ -38,7 +41,7 @@ class FakeHttpBackend {
   /// `{}`.
   using Responder = std::function<HttpReply(const ReceivedRequest& request)>;
 
-  /// Throws BadResult outside a scheduler.
+  /// Starts the server. Throws BadResult outside a scheduler.
   [[nodiscard]] static FakeHttpBackend start(std::vector<HttpReply> script = {}, Responder respond = {});
 
   FakeHttpBackend(FakeHttpBackend&& other) noexcept;
@@ -46,6 +49,7 @@ class FakeHttpBackend {
   /// Closes its sockets, and waits for its micro-threads.
   ~FakeHttpBackend();
 
+  /// Where it listens.
   [[nodiscard]] const Endpoint& address() const noexcept;
   /// Such as `http://127.0.0.1:41234`, with `path` after it.
   [[nodiscard]] std::string url(std::string_view path = {}) const;

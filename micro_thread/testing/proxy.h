@@ -11,8 +11,9 @@ namespace mt::test {
 /// It is served by the scheduler that made it, and so on its virtual time.
 class Proxy {
  public:
-  /// For TCP or Unix streams, and for datagrams. Both throw BadResult outside a scheduler.
+  /// Starts a proxy for TCP or Unix streams. Throws BadResult outside a scheduler.
   [[nodiscard]] static Proxy tcp(const Endpoint& server);
+  /// Starts a proxy for datagrams. Throws BadResult outside a scheduler.
   [[nodiscard]] static Proxy udp(const Endpoint& server);
 
   Proxy(Proxy&& other) noexcept;
@@ -20,6 +21,7 @@ class Proxy {
   /// Closes its connections.
   ~Proxy();
 
+  /// Where it listens.
   [[nodiscard]] const Endpoint& address() const noexcept;
 
   /// From now on, bytes take this long in each direction. They keep their order.
@@ -27,6 +29,7 @@ class Proxy {
   /// Nothing passes until `heal`, and neither side is told. Streams then go on where they stopped, as TCP
   /// does; datagrams are lost.
   void cut() noexcept;
+  /// Undoes `cut`.
   void heal() noexcept;
   /// Closes the open connections, and drops what is on its way. New ones work.
   void disconnect() noexcept;

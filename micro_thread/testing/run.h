@@ -10,6 +10,7 @@
 
 namespace mt::test {
 
+/// The options of a test.
 struct Options {
   /// `MT_TEST` runs its body this often, with the seeds from 0 up, and stops at the first failure.
   unsigned runs = 20;

@@ -32,7 +32,7 @@ class Client : public TlsConnector {
   /// Empty, which stands for plain TCP.
   Client() noexcept = default;
 
-  /// It needs no scheduler. A bad file fails with `TlsErrc::bad_file`.
+  /// It needs no scheduler. A bad file fails with `tls::Code::bad_file`.
   [[nodiscard]] static Result<Client> create(const ClientOptions& options = {});
 
  private:

@@ -28,7 +28,7 @@ struct ServerOptions {
 /// config. Copies are cheap and thread-safe, and resume each other's sessions.
 class Server {
  public:
-  /// It needs no scheduler. A bad file fails with `TlsErrc::bad_file`.
+  /// It needs no scheduler. A bad file fails with `tls::Code::bad_file`.
   [[nodiscard]] static Result<Server> create(const ServerOptions& options);
 
   /// Starts TLS on an accepted stream that nobody else uses. Give it a deadline, as a client may stall. After

@@ -120,7 +120,7 @@ LOAD_TEST(Http2Flow, WindowsGrowToFillALongPathInsideTheBudget) {
         .value();
     return HttpResponse{.body = std::to_string(size)};
   };
-  const Server server = serve({{"POST", "/", count, {.body_limit = 64 * mib, .stream_body = true}}},
+  const Server server = serve({{"POST", "/", count, {.max_body = 64 * mib, .stream_body = true}}},
                               {"--limits.memory", "256MiB"});
   auto path = mt::test::Proxy::tcp(server.address());
   path.delay(25ms);

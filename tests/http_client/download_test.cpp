@@ -85,7 +85,8 @@ void expect_little_memory(Way&& way, unsigned size_bits) {
     }
     return mt::Result<void>();
   };
-  const auto response = Caller(way, server.url()).open({.method = "PUT", .stream = produce, .length = total});
+  const auto response =
+      Caller(way, server.url()).open({.method = "PUT", .stream = produce, .stream_size = total});
   ASSERT_OK(response);
   mt::sleep(100ms);
   std::size_t received = 0;

@@ -236,3 +236,22 @@ VIRTUAL_TEST(Group, NewHeadersOrNewAddressesAloneKeepConnections) {
   EXPECT_OK(client.get("/"));
   EXPECT_EQ(server.connections(), 1);
 }
+VIRTUAL_TEST(HttpClient, ItsTimeoutGivesWayToTheCallersDeadline) {
+  const auto server =
+      mt::test::FakeHttpBackend::start({{.step = mt::test::delay(1min)}, {.step = mt::test::delay(1min)}});
+  const http::Client client(server.url());
+  EXPECT_FAILS(client.get("/"), Errc::timed_out);
+  const mt::DeadlineScope patient(5min);
+  EXPECT_OK(client.get("/"));
+}
+
+VIRTUAL_TEST(HttpClient, CopiesShareConnectionsAndOptions) {
+  const auto server = mt::test::FakeHttpBackend::start();
+  const http::Client first(server.url());
+  http::Client second = first;
+  ASSERT_OK(first.get("/"));
+  ASSERT_OK(second.configure({.url = server.url("/v2")}));
+  ASSERT_OK(first.get("/a"));
+  EXPECT_EQ(server.requests().back().target, "/v2/a");
+  EXPECT_EQ(server.connections(), 1);
+}

@@ -13,8 +13,8 @@ void describe_origin(mt::App& app) {
   };
   const auto whole = [](const mt::HttpRequest& request) { return mt::HttpResponse{.body = request.body}; };
   const auto slow = [](const mt::HttpRequest&) { return mt::sleep(1s), mt::HttpResponse{.body = "slow"}; };
-  app.serve_http({{"POST", "/echo", echo, {.body_limit = UINT32_MAX, .stream_body = true}},
-                  {"POST", "/whole", whole, {.body_limit = 1'000'000}},
+  app.serve_http({{"POST", "/echo", echo, {.max_body = UINT32_MAX, .stream_body = true}},
+                  {"POST", "/whole", whole, {.max_body = 1'000'000}},
                   {"GET", "/slow", slow}});
 }
 

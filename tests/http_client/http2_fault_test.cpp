@@ -115,7 +115,7 @@ BOTH_CALLERS(MT_TEST, Http2Fault, AStreamedBodyMovesWithoutRunningTwice) {
     return mt::Result<void>();
   };
   EXPECT_EQ(summary(Caller(has_base_url, server.url(), knowing())
-                        .send({.method = "PUT", .url = "/", .body = "a", .stream = count, .length = 5})),
+                        .send({.method = "PUT", .url = "/", .body = "a", .stream = count, .stream_size = 5})),
             "200 /a0123");
   EXPECT_EQ(runs, 1);
 }

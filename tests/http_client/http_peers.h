@@ -15,7 +15,7 @@ using mt::test::HttpReply;
 using mt::test::ReceivedRequest;
 using testing::Not;
 using testing::SizeIs;
-using Writer = http::Request::Writer;
+using Writer = http::BodyWriter;
 
 /// Such as "200 hello", or the error.
 inline std::string summary(const mt::Result<http::Response>& response) {

@@ -85,7 +85,7 @@ BOTH_CALLERS(VIRTUAL_TEST, Https, ALoneCallerDoesNotWaitForSettings) {
 BOTH_CALLERS(VIRTUAL_TEST, Https, ARefusedClientCertificateIsNotRetriedOverHttp2) {
   const SecureServer server(speak_what_was_agreed, offering_http2(root().file()));
   EXPECT_EQ(Caller(has_base_url, server.url(), trusting()).get("/").error().code(),
-            mt::TlsErrc::certificate_required);
+            mt::tls::Code::certificate_required);
   EXPECT_EQ(server.connections, 1);
 }
 

@@ -2,8 +2,6 @@
 
 namespace {
 
-using mt::TlsErrc;
-
 /// It accepts CONNECT, and then is the far end of the tunnel itself.
 RawServer tunnel(std::string& head, const std::string& answer, const Certificate& own) {
   return RawServer([&head, answer, tls = tls_server(own)](mt::Stream& stream) {
@@ -38,11 +36,11 @@ VIRTUAL_TEST(Https, ReplicasGoByTheUrlsNameOrElseTheirOwn) {
 }
 
 BOTH_CALLERS(VIRTUAL_TEST, Https, ACertificateFaultSaysWhichAndIsNotRetried) {
-  const std::vector<std::pair<Certificate, TlsErrc>> cases{
-      {root().issue({.names = "DNS:other.test"}), TlsErrc::wrong_name},
-      {root().issue({.valid_until = -1h}), TlsErrc::expired},
-      {Certificate::self_signed(), TlsErrc::self_signed},
-      {Certificate::authority().issue(), TlsErrc::untrusted}};
+  const std::vector<std::pair<Certificate, mt::tls::Code>> cases{
+      {root().issue({.names = "DNS:other.test"}), mt::tls::Code::wrong_name},
+      {root().issue({.valid_until = -1h}), mt::tls::Code::expired},
+      {Certificate::self_signed(), mt::tls::Code::self_signed},
+      {Certificate::authority().issue(), mt::tls::Code::untrusted}};
   for (const auto& [certificate, fault] : cases) {
     const SecureServer server(greet, tls_server(certificate));
     const Caller caller(has_base_url, server.url(), trusting());
@@ -57,7 +55,7 @@ BOTH_CALLERS(VIRTUAL_TEST, Https, ACertificateFaultSaysWhichAndIsNotRetried) {
 
 VIRTUAL_TEST(Https, VerifiesByDefault) {
   const SecureServer server;
-  EXPECT_EQ(http::get(server.url()).error().code(), TlsErrc::untrusted);
+  EXPECT_EQ(http::get(server.url()).error().code(), mt::tls::Code::untrusted);
 }
 
 BOTH_CALLERS(VIRTUAL_TEST, Https, AClientCertificateIsShownAndItsRefusalIsNotRetried) {
@@ -67,9 +65,9 @@ BOTH_CALLERS(VIRTUAL_TEST, Https, AClientCertificateIsShownAndItsRefusalIsNotRet
         .get("/");
   };
   EXPECT_EQ(summary(call(root().issue({.common_name = "billing"}))), "200 localhost/billing");
-  EXPECT_EQ(call(Certificate::self_signed()).error().code(), TlsErrc::certificate_rejected);
+  EXPECT_EQ(call(Certificate::self_signed()).error().code(), mt::tls::Code::certificate_rejected);
   EXPECT_EQ(Caller(has_base_url, server.url(), trusting()).get("/").error().code(),
-            TlsErrc::certificate_required);
+            mt::tls::Code::certificate_required);
   EXPECT_EQ(server.connections, 3);
 }
 
@@ -113,7 +111,7 @@ VIRTUAL_TEST(Https, AnotherNameForTheSameAddressIsVerifiedAnew) {
   ASSERT_OK(client.configure(options));
   const auto response = client.get("/");
   ASSERT_FALSE(response);
-  EXPECT_EQ(response.error().code(), TlsErrc::wrong_name);
+  EXPECT_EQ(response.error().code(), mt::tls::Code::wrong_name);
 }
 
 BOTH_CALLERS(VIRTUAL_TEST, Https, ACloseWithoutCloseNotifyMustNotEndABody) {
@@ -213,7 +211,8 @@ BOTH_CALLERS(VIRTUAL_TEST, Https, GoesThroughATunnelThatAloneGetsTheProxysCreden
       "CONNECT missing.test:443 HTTP/1.1\r\nHost: missing.test:443\r\nProxy-Authorization: Basic "
       "bWU6cHc=\r\n\r\n"
       "GET /a HTTP/1.1\r\nHost: missing.test\r\nUser-Agent: micro_thread\r\nAccept-Encoding: gzip\r\n\r\n");
-  EXPECT_EQ(Caller(has_base_url, "https://other.test", options).get("/").error().code(), TlsErrc::wrong_name);
+  EXPECT_EQ(Caller(has_base_url, "https://other.test", options).get("/").error().code(),
+            mt::tls::Code::wrong_name);
 }
 
 BOTH_CALLERS(VIRTUAL_TEST, Https, ARefusedTunnelIsAnErrorAndNeverAResponse) {

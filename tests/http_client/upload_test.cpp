@@ -14,11 +14,11 @@ mt::Result<void> write_for_ever(Writer write) {
 }
 
 http::Request upload(decltype(http::Request::stream) stream, std::optional<std::uint64_t> length = {}) {
-  return {.method = "PUT", .url = "/", .stream = std::move(stream), .length = length};
+  return {.method = "PUT", .url = "/", .stream = std::move(stream), .stream_size = length};
 }
 
 http::Request duplex(decltype(http::Request::stream) stream) {
-  return {.method = "PUT", .url = "/", .stream = std::move(stream), .length = 4, .duplex = true};
+  return {.method = "PUT", .url = "/", .stream = std::move(stream), .stream_size = 4, .duplex = true};
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ EVERY_WAY(MT_TEST, Upload, IsChunkedOrHasItsLength) {
   });
   request.body = "a";
   EXPECT_OK(caller.send(request));
-  request.length = 4;
+  request.stream_size = 4;
   EXPECT_OK(caller.send(request));
   ASSERT_THAT(server.requests(), SizeIs(2));
   EXPECT_EQ(server.requests()[0].header("transfer-encoding"), "chunked");
@@ -197,7 +197,7 @@ EVERY_WAY(MT_TEST, Upload, ADuplexOneRunsWhileTheResponseIsRead) {
     return write(std::string_view(second).substr(0, 4));
   };
   const auto response =
-      caller.open({.method = "POST", .url = "/", .stream = talk, .length = 8, .duplex = true});
+      caller.open({.method = "POST", .url = "/", .stream = talk, .stream_size = 8, .duplex = true});
   ASSERT_OK(response);
   EXPECT_EQ(response->body.read().value(), "ping");
   has_echo.set();
@@ -240,7 +240,7 @@ EVERY_WAY(VIRTUAL_TEST, Upload, TheEndOfTheResponseGivesADuplexOnesError) {
   EXPECT_FAILS(read_all(failing.value().body), Errc::not_found);
 
   http::Request endless = duplex(write_for_ever);
-  endless.length.reset();
+  endless.stream_size.reset();
   const auto cut = read_all(caller.open(endless).value().body);
   ASSERT_FALSE(cut);
   EXPECT_EQ(cut.error().step(), "send");

@@ -61,7 +61,7 @@ TEST(Middleware, AScopeThatCouldNeverMatchThrows) {
 }
 
 HTTP_TEST(Middleware, RefusesLargeUploadsAfterTheirHeadsWithNoContinue) {
-  const Server server = site_with({{"PUT", "/", echo_body, {.body_limit = 200'000'000}}}, {require_token});
+  const Server server = site_with({{"PUT", "/", echo_body, {.max_body = 200'000'000}}}, {require_token});
   mt::exec_all_task(upto(8), [&](int client) {
     Wire wire(server);
     wire.send(head_of("PUT /", length_of(100'000'000) + (client % 2 == 0 ? "Expect: 100-continue\r\n" : "")));
@@ -207,7 +207,7 @@ HTTP_TEST(Observing, EveryRequestIsLoggedAndCountedByRouteAndStatus) {
     return HttpResponse{.body = "done"};
   };
   {
-    const Server server = site_with({{"GET", "/users/{id}", work, {.concurrency = 1}}},
+    const Server server = site_with({{"GET", "/users/{id}", work, {.max_in_flight = 1}}},
                                     {require_token, mt::http::access_log(), mt::http::request_id()},
                                     {"--log.file", folder.path("log"), "--log.level", "info"});
     Wire wire(server);
@@ -256,8 +256,8 @@ HTTP_TEST(Middleware, ChangesNoneOfTheLimitsOnUploads) {
   const auto work = [&](const HttpRequest&) {
     return most = std::max(most, ++running), take(1s), --running, HttpResponse();
   };
-  const Server server = site_with({{"PUT", "/", work}, {"PUT", "/two", work, {.concurrency = 2}}}, {pass_on},
-                                  {"--limits.requests", "8"});
+  const Server server = site_with({{"PUT", "/", work}, {"PUT", "/two", work, {.max_in_flight = 2}}},
+                                  {pass_on}, {"--limits.requests", "8"});
   for (const auto& [line, limit] : {std::pair("PUT /", 8), {"PUT /two", 2}}) {
     std::deque<Wire> slow;
     for (; slow.size() < 30; take(1ms)) slow.emplace_back(server).send(head_of(line, length_of(1)));

@@ -102,9 +102,9 @@ HTTP_TEST(Route, ItsTimeoutMayBeShorterOrLongerThanTheServers) {
 }
 
 HTTP_TEST(Route, ItsBodyLimitMayBeLowerOrHigherThanTheServers) {
-  const Server server = site_with({{"PUT", "/low", echo_body, {.body_limit = 3}},
+  const Server server = site_with({{"PUT", "/low", echo_body, {.max_body = 3}},
                                    {"PUT", "/usual", echo_body},
-                                   {"PUT", "/high", echo_body, {.body_limit = 100}}},
+                                   {"PUT", "/high", echo_body, {.max_body = 100}}},
                                   {}, {"--limits.frame", "10"});
   for (const auto& [line, limit] : {std::pair("PUT /low", 3U), {"PUT /usual", 10U}, {"PUT /high", 100U}}) {
     EXPECT_EQ(Wire(server).ask(line, {}, std::string(limit, 'x')).status, 200) << line;
@@ -114,7 +114,7 @@ HTTP_TEST(Route, ItsBodyLimitMayBeLowerOrHigherThanTheServers) {
 }
 
 HTTP_TEST(Route, PastItsConcurrencyItAloneIsShed) {
-  const Server server = site_with({{"GET", "/two", nap, {.concurrency = 2}}, {"GET", "/any", nap}});
+  const Server server = site_with({{"GET", "/two", nap, {.max_in_flight = 2}}, {"GET", "/any", nap}});
   for (int round = 0; round < 2; ++round) {
     const auto replies = mt::exec_all_task(upto(10), [&](int client) {
       return Wire(server).ask(client < 5 ? "GET /two?s=1" : "GET /any?s=1").status;
@@ -125,7 +125,7 @@ HTTP_TEST(Route, PastItsConcurrencyItAloneIsShed) {
 
 TEST(Route, OptionsThatAllowNothingThrow) {
   EXPECT_THROW(mt::App().serve_http({{"GET", "/", nap, {.timeout = 0s}}}), std::invalid_argument);
-  EXPECT_THROW(mt::App().serve_http({{"GET", "/", nap, {.concurrency = 0}}}), std::invalid_argument);
+  EXPECT_THROW(mt::App().serve_http({{"GET", "/", nap, {.max_in_flight = 0}}}), std::invalid_argument);
 }
 
 HTTP_TEST(Route, ItsHandlerIsCancelledWhenItsClientLeavesOnlyIfItAsks) {

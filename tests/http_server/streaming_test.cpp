@@ -5,7 +5,7 @@
 
 namespace {
 
-const mt::http::RouteOptions streamed{.body_limit = 100'000'000, .stream_body = true};
+const mt::http::RouteOptions streamed{.max_body = 100'000'000, .stream_body = true};
 
 mt::Result<HttpResponse> count_bytes(const HttpRequest& request) {
   std::size_t size = 0;
@@ -96,7 +96,7 @@ HTTP_TEST(Download, KeepsEachWritersPiecesWhole) {
 }
 
 HTTP_TEST(Upload, ThatIsCutOrTooLargeNeverLooksWhole) {
-  const Server server = site_with({{"*", "/", count_bytes, {.body_limit = 10, .stream_body = true}}});
+  const Server server = site_with({{"*", "/", count_bytes, {.max_body = 10, .stream_body = true}}});
   EXPECT_EQ(Wire(server).ask("GET /").body, "0");
   EXPECT_EQ(Wire(server).ask("PUT /", {}, "01234567890").status, 413);
   for (const auto& [rest, status] : {std::pair(chunk("12345"), 413), {"2\r\na", 400}, {"", 400}}) {

@@ -116,6 +116,18 @@ REAL_TEST(Mailbox, ABatchTakesWhatIsThereUpToItsBound) {
   EXPECT_FAILS(mailbox.receive_batch(batch, 3, 0s), Errc::timed_out);
 }
 
+VIRTUAL_TEST(Mailbox, ABatchMakesRoomForAllTheSendersThatWait) {
+  mt::Mailbox<int> mailbox({.capacity = 3});
+  auto senders =
+      start([&] { mt::exec_all_task(upto(6), [&](int number) { return mailbox.address().send(number); }); });
+  mt::sleep(1s).value();
+  std::vector<int> batch;
+  EXPECT_EQ(mailbox.receive_batch(batch, 10).value(), 3);
+  EXPECT_OK(senders.wait(1s));
+  EXPECT_EQ(mailbox.receive_batch(batch, 10).value(), 3);
+  EXPECT_THAT(batch, ElementsAre(0, 1, 2, 3, 4, 5));
+}
+
 VIRTUAL_TEST(Mailbox, AWaitOnSeveralWakesForAnyAndTakesTurns) {
   mt::Mailbox<int> numbers;
   mt::Mailbox<std::string> texts;

@@ -10,6 +10,12 @@ TEST(Endpoint, PrintsWhatItParsed) {
   EXPECT_EQ(mt::Endpoint::parse("[fe80::1%lo]:80").value(), mt::Endpoint::parse("[fe80::1%1]:80").value());
 }
 
+TEST(Endpoint, ItsHostHasNoPort) {
+  EXPECT_EQ(mt::Endpoint::parse("10.0.0.5:80")->host(), "10.0.0.5");
+  EXPECT_EQ(mt::Endpoint::parse("[::1]:80")->host(), "::1");
+  EXPECT_EQ(mt::Endpoint::parse("unix:/a:1")->host(), "unix:/a:1");
+}
+
 TEST(Endpoint, AMalformedAddressNamesTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "port is missing"},

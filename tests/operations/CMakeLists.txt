@@ -35,8 +35,10 @@ add_dependencies(operations_tests aggregator echo_server fan_out mt-host mt-load
                  probe_site waiter)
 if(TARGET storefront)
   target_compile_definitions(operations_tests PRIVATE STOREFRONT="$<TARGET_FILE:storefront>"
-                             STOREFRONT_CONFIG="${PROJECT_SOURCE_DIR}/examples/storefront.toml")
-  add_dependencies(operations_tests storefront)
+                             STAND_INS="$<TARGET_FILE:storefront_stand_ins>"
+                             STOREFRONT_CONFIG="${PROJECT_SOURCE_DIR}/examples/storefront/storefront.toml")
+  target_link_libraries(operations_tests PRIVATE MicroThread::postgres)
+  add_dependencies(operations_tests storefront storefront_stand_ins)
 endif()
 if(TARGET standard_protos)
   target_sources(operations_tests PRIVATE grpc/health_test.cpp)

@@ -5,6 +5,12 @@
 #include <filesystem>
 
 #include "browser.h"
+#include "postgres_server.h"
+#include "redis_server.h"
+
+#ifdef STOREFRONT
+#include <micro_thread/postgres/pool.h>
+#endif
 
 namespace servers {
 namespace {
@@ -105,30 +111,64 @@ TEST_F(RealHttp, ABrowserGetsEventsAndSendsAFormWithItsCookie) {
 }
 
 #ifdef STOREFRONT
-TEST_F(RealHttp, TheStorefrontGathersItsServicesAndStreamsAnUploadOn) {
+TEST_F(RealHttp, TheStorefrontServesHttpsFromRealBackendsAndRidesOutTheLossOfEach) {
+  for (const char* program : {"openssl", "redis-server", "initdb"}) need_program(program);
+  if (IsSkipped() || HasFailure()) return;
   mt::run([] {
+    RedisServer redis;
+    PostgresServer postgres;
+    mt::postgres::Pool(postgres.address())
+        .run_script(
+            "CREATE TABLE products (id text, name text); INSERT INTO products VALUES ('tea', 'Sencha')")
+        .value();
+    redis.ask({"SET", "stock:tea", "12"});
     Deployment services;
-    services.start(PROBE_SITE);
-    Command flags{"--token", "right"};
-    for (const std::string_view name : {"catalog", "prices", "stock", "reviews", "shipping"})
-      flags.insert(flags.end(), {fmt::format("--backends.{}.url", name),
-                                 url_of(services, name == "stock" ? "/none" : "")});
-    Deployment front(read_file(STOREFRONT_CONFIG));
-    front.start(STOREFRONT, flags);
-    EXPECT_EQ(fetch_with_curl({url_of(front, "/products/7")}),
-              R"({"catalog":{"id":7},"prices":{"id":7},"reviews":{"id":7},"shipping":{"id":7},"stock":null})"
-              "\n");
-    EXPECT_EQ(fetch_with_curl({url_of(front, "/products/8")}), "404 Not Found\n");
+    services.start(STAND_INS);
 
-    const SmallGrowth small(front.master());
-    const auto upload = [&](const char* header) {
-      return fetch_with_curl(
-          {"--header", header, "--write-out", "%{http_code} %{size_upload}", "--expect100-timeout", "60",
-           "--upload-file", sparse_file(front.folder, large_body / 10), url_of(front, "/products/7/image")});
+    Deployment front(read_file(STOREFRONT_CONFIG));
+    const std::string pem = front.folder / "storefront.pem";
+    ChildProcess certify({find_program("openssl").value(), "req", "-x509", "-newkey", "rsa:2048", "-nodes",
+                          "-subj", "/CN=localhost", "-keyout", pem, "-out", pem});
+    ASSERT_EQ(certify.wait(), 0) << certify.output();
+    front.start(STOREFRONT, {"--token", "right", "--tls.certificate", pem, "--backends.prices.addresses",
+                             services.address().to_string(), "--backends.content.url", url_of(services, ""),
+                             "--backends.redis.url", redis.url(), "--backends.db.url", postgres.address()});
+    const auto fetch = [&](std::string_view path, Command more = {}, const char* token = "right") {
+      more.insert(more.end(), {"--cacert", pem, "--oauth2-bearer", token, "--ipv4",
+                               fmt::format("https://localhost:{}{}", front.address().port(), path)});
+      return fetch_with_curl(more);
     };
-    EXPECT_EQ(upload("Authorization: Bearer wrong"), "401 Unauthorized\n401 0");
-    EXPECT_EQ(upload("Authorization: Bearer right"), fmt::format("204 {}", large_body / 10));
-    front.await_log("PUT /products/7/image 204");
+    const auto comes_to_show = [&](std::string_view text) {
+      return eventually([&] { return fetch("/products/tea").find(text) != std::string::npos; });
+    };
+    const char* whole =
+        R"({"cents":250,"id":"tea","missing":[],"name":"Sencha","reviews":["Lovely"],"stock":12})";
+    EXPECT_TRUE(comes_to_show(whole));
+    EXPECT_TRUE(eventually([&] { return fetch("/products/coffee") == "404 Not Found\n"; }));
+
+    const auto upload = [&](const char* token) {
+      return fetch("/products/tea/image",
+                   {"--http1.1", "--write-out", "%{http_code} %{size_upload}", "--expect100-timeout", "60",
+                    "--upload-file", sparse_file(front.folder, large_body / 10)},
+                   token);
+    };
+    const SmallGrowth small(front.master());
+    EXPECT_EQ(upload("wrong"), "401 Unauthorized\n401 0");
+    EXPECT_EQ(upload("right"), fmt::format("204 {}", large_body / 10));
+    services.await_log(fmt::format("an image of {} bytes", large_body / 10));
+
+    redis.kill();
+    EXPECT_TRUE(comes_to_show(R"("missing":["stock"])"));
+    redis.start();
+    redis.ask({"SET", "stock:tea", "12"});
+    postgres.stop();
+    EXPECT_TRUE(comes_to_show(R"("missing":["name"])"));
+    postgres.start();
+    EXPECT_TRUE(comes_to_show(whole));
+    freeze(services.master());  // The reviews are in the cache.
+    EXPECT_TRUE(comes_to_show(R"("missing":["cents"])"));
+    services.signal(SIGCONT);
+    EXPECT_TRUE(comes_to_show(whole));
   });
 }
 #endif

@@ -24,6 +24,7 @@ if(MT_INSTALL AND BUILD_SHARED_LIBS)
   add_packaging_test(shared.install install_shared.sh ARGS ${PROJECT_BINARY_DIR}
                      PROPERTIES FIXTURES_SETUP shared)
   add_user_tests(shared)
+  add_packaging_test(debian_package debian_package.sh)
   if(MT_BUILD_SYNC_FRAME)
     add_packaging_test(mistakes_are_named mistakes.sh ARGS shared PROPERTIES FIXTURES_REQUIRED shared)
   endif()

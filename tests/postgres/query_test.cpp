@@ -185,7 +185,7 @@ POSTGRES_TEST(Prepared, AnErrorFromInsideAStatementDoesNotRunItTwice) {
 
 POSTGRES_TEST(Large, AResultPastTheLimitIsRefusedAndForEachTakesAnyNumberOfRows) {
   const PostgresServer server;
-  const Pool db({.url = server.address(), .max_connections = 1, .max_result = 10'000});
+  const Pool db({.url = server.address(), .max_connections = 1, .max_response = 10'000});
   constexpr std::string_view endless = "select generate_series(1, 1e12::int8), repeat('x', 1000)";
   EXPECT_FAILS(db.query(endless), Errc::too_large);
   long count = 0;

@@ -132,3 +132,23 @@ REAL_TEST(ProcessCall, WaitsOutliveTheHandlesThatBeganThem) {
   EXPECT_OK(mailbox.open_sender().value().send("third"));
   EXPECT_EQ(receiving.join(), "third");
 }
+
+// Quick answers make both sides spin in place of the bell, and the pauses make them stop again.
+REAL_TEST(ProcessCall, NoAnswerIsLostAsCallersStartAndStopSpinning) {
+  const auto mailbox = make_mailbox();
+  const Peer receiver([&] {
+    mt::ProcessReceiver own = mailbox.open_receiver().value();
+    echo_calls(own);
+  });
+  const mt::ProcessSender sender = mailbox.open_sender().value();
+  for (const int callers : {1, 2, 5}) {
+    mt::exec_all_task(upto(callers), [&](int caller) {
+      for (int number = 0; number < 3000; ++number) {
+        const std::string request = fmt::format("{} {}", caller, number);
+        ASSERT_EQ(reply_to(sender, request), request);
+        if (number % 500 == caller) mt::sleep(1ms).value();
+      }
+    });
+  }
+  mailbox.close();
+}

@@ -74,7 +74,7 @@ REDIS_TEST(Cluster, CommandsFindTheirSlotsAndFollowOneThatMoves) {
 REDIS_TEST(Cluster, EveryReplyIsRightWhileMastersAreFailedOverKilledAndPaused) {
   servers::RedisCluster cluster;
   const Client redis = client_of(cluster);
-  auto news = redis.subscribe({.channels = {"n"}, .ping_every = 100ms}).value();
+  auto news = redis.subscribe({.channels = {"n"}, .keepalive = 100ms}).value();
   RedisLoad work(redis);
   ASSERT_TRUE(work.load.all_get_replies());
 
@@ -97,7 +97,7 @@ REDIS_TEST(Cluster, EveryReplyIsRightWhileMastersAreFailedOverKilledAndPaused) {
   cluster[2].resume();
   ASSERT_COMES(!cluster.is_master(2));
   ASSERT_TRUE(work.load.all_get_replies());
-  EXPECT_COMES(redis.call("PUBLISH", "n", "still here") && news.next(100ms));
+  EXPECT_COMES(redis.call("PUBLISH", "n", "still here") && news.read(100ms));
 }
 
 REDIS_TEST(Cluster, AServerThatIsNoClusterIsNamedAsSuch) {

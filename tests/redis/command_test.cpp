@@ -112,7 +112,7 @@ REDIS_TEST(Command, AScriptsSourceIsSentOnlyWhenTheServerLacksIt) {
 
 REDIS_TEST(Command, AReplyPastTheLimitFailsOnlyItsOwnRead) {
   const RedisServer server;
-  const Client redis({.url = server.url(), .max_reply = 100'000});
+  const Client redis({.url = server.url(), .max_response = 100'000});
   ASSERT_OK(redis.call("SETRANGE", "large", 200'000, "x"));
   const auto [large, small] = mt::exec_all_task([&] { return redis.call("GET", "large"); },
                                                 [&] { return redis.call("STRLEN", "large"); });

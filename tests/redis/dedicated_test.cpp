@@ -99,7 +99,7 @@ REDIS_TEST(Subscription, TopicsComeAndGoWhileAnotherMicroThreadWaits) {
   const RedisServer server;
   const Client redis(server.url());
   std::optional news(redis.subscribe({}).value());
-  auto first = start([&] { return news->next(); });
+  auto first = start([&] { return news->read(); });
   mt::yield();
   ASSERT_OK(news->psubscribe("a.*"));
   ASSERT_OK(news->subscribe("b"));
@@ -110,8 +110,8 @@ REDIS_TEST(Subscription, TopicsComeAndGoWhileAnotherMicroThreadWaits) {
   news->punsubscribe("a.*");
   ASSERT_OK(redis.multi({{"PUBLISH", "a.1", "unwanted"}, {"PUBLISH", "b", "wanted"}}));
   EXPECT_EQ(next_of(*news), "b=wanted");
-  EXPECT_FAILS(news->next(10ms), Errc::timed_out);
-  auto last = start([&] { return news->next(); });
+  EXPECT_FAILS(news->read(10ms), Errc::timed_out);
+  auto last = start([&] { return news->read(); });
   mt::yield();
   news.reset();
   EXPECT_FAILS(last.join(), Errc::closed);
@@ -140,7 +140,7 @@ REDIS_TEST(Subscription, ASlowReaderHoldsTheServerBackAndLosesNothing) {
   for (int number = 0; number < 1500; ++number)
     ASSERT_OK(redis.call("PUBLISH", "n", std::to_string(number) + padding));
   EXPECT_THAT(server.ask({"CLIENT", "LIST", "TYPE", "pubsub"}), testing::ContainsRegex("omem=[1-9]"));
-  for (int number = 0; number < 1500; ++number) ASSERT_EQ(std::stoi(news.next().value().payload), number);
+  for (int number = 0; number < 1500; ++number) ASSERT_EQ(std::stoi(news.read().value().payload), number);
 }
 
 REDIS_TEST(Subscription, ItNoticesASilentServerAndFollowsANewUrl) {
@@ -149,7 +149,7 @@ REDIS_TEST(Subscription, ItNoticesASilentServerAndFollowsANewUrl) {
   auto network = mt::test::Proxy::tcp(server.address());
   Client redis({.backend = {.addresses = {network.address().to_string()}, .connect_timeout = 1s}});
   int gaps = 0;
-  auto news = redis.subscribe({.channels = {"n"}, .on_gap = [&] { ++gaps; }, .ping_every = 20ms}).value();
+  auto news = redis.subscribe({.channels = {"n"}, .on_gap = [&] { ++gaps; }, .keepalive = 20ms}).value();
   network.cut();
   ASSERT_COMES(news.status().failed_with(Errc::timed_out));
   network.heal();
@@ -168,7 +168,7 @@ REDIS_TEST(Subscription, ItFollowsANameAndBlockedCommandsDoNotKeepItOut) {
   Client redis({.max_dedicated = 1, .backend = {.addresses = {server.address().to_string()}}});
   const auto popper = start([&] { return redis.call("BLPOP", "jobs", 0); });
   ASSERT_COMES(server.info("blocked_clients") == 1);
-  auto news = redis.subscribe({.channels = {"n"}, .ping_every = 20ms}).value();
+  auto news = redis.subscribe({.channels = {"n"}, .keepalive = 20ms}).value();
   ASSERT_OK(redis.configure({.backend = {.addresses = {next.address().to_string()}}}));
   ASSERT_COMES(next.ask({"PUBLISH", "n", "moved"}) == ":1\r\n");
   EXPECT_EQ(next_of(news), "n=moved");

@@ -32,7 +32,7 @@ inline std::string url_of(const mt::Endpoint& address) { return "redis://" + add
 
 /// The client's next message, as "channel=payload".
 inline std::string next_of(mt::redis::Subscription& subscription) {
-  const auto message = subscription.next(servers::patience);
+  const auto message = subscription.read(servers::patience);
   return message ? message->channel + "=" + message->payload : message.error().message();
 }
 

@@ -99,7 +99,7 @@ void store_and_fetch(const mt::http::Client& client) {
   std::string text;
   for (int line = 0; line < 100'000; ++line) text += fmt::format("line {}\n", line);
   EXPECT_EQ(summary(client.send({.method = "PUT", .url = "/files/a", .body = text})), "201 ");
-  const auto stream = [&](mt::http::Request::Writer write) { return write(text); };
+  const auto stream = [&](mt::http::BodyWriter write) { return write(text); };
   EXPECT_EQ(summary(client.send({.method = "PUT", .url = "/files/b", .stream = stream})), "201 ");
   EXPECT_EQ(client.send({.method = "HEAD", .url = "/files/b"}).value().header("content-length"),
             std::to_string(text.size()));
@@ -129,7 +129,7 @@ TEST_P(AgainstNginx, StoresAndFetchesFiles) {
 TEST_P(AgainstNginx, GetsThe413OfAnEndlessUpload) {
   mt::run([] {
     const Nginx server(GetParam());
-    const auto endless = [piece = std::string(100'000, 'x')](mt::http::Request::Writer write) {
+    const auto endless = [piece = std::string(100'000, 'x')](mt::http::BodyWriter write) {
       while (true) {
         if (auto written = write(piece); !written) return written;
       }
@@ -150,7 +150,7 @@ TEST_P(AgainstNginx, ManyCallersOutlastItsConnections) {
     mt::exec_all_task(std::array{1, 2, 3, 4}, [&](int own) {
       for (int n = 0; n < 50; ++n) {
         const std::string path = fmt::format("/echo/{}/{}", own, n);
-        const auto stream = [](mt::http::Request::Writer write) { return write("body"); };
+        const auto stream = [](mt::http::BodyWriter write) { return write("body"); };
         EXPECT_EQ(summary(own == 1 ? client.send({.method = "POST", .url = path, .stream = stream})
                                    : client.post(path, "text/plain", "body")),
                   "200 " + path);

@@ -49,3 +49,14 @@ int main(int argc, char** argv) {
   testing::InitGoogleMock(&argc, argv);
   return RUN_ALL_TESTS();
 }
+
+bool lacks_io_uring() {
+  if (mt::io_stats().batching) return false;
+  const auto is_set = [](const char* name, std::string_view value) {
+    const char* found = std::getenv(name);
+    return found != nullptr && found == value;
+  };
+  if (is_set("CI", "true") && !is_set("MT_IO_URING", "0")) ADD_FAILURE() << "io_uring is not available";
+  [] { GTEST_SKIP() << "io_uring is not in use"; }();
+  return true;
+}

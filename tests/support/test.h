@@ -45,6 +45,10 @@ testing::AssertionResult fails_with(const mt::Result<T>& result, Code code) {
 
 #define EXPECT_FAILS(result, code) EXPECT_TRUE(fails_with(result, code))
 
+/// Whether a test that needs io_uring must stop. It has then been skipped, or under `CI=true` it has failed,
+/// unless `MT_IO_URING=0` asks for that.
+[[nodiscard]] bool lacks_io_uring();
+
 /// Spawns a joined child, or throws.
 template <class F>
 auto start(F&& body, const mt::SpawnOptions& options = {}) {

@@ -55,6 +55,7 @@ REAL_TEST(TlsBufferedStream, AllThatARoundWritesIsOneRecordAndOneSend) {
 }
 
 REAL_TEST(TlsBufferedStream, TheSendsOfManyLeaveInOneBatch) {
+  if (lacks_io_uring()) return;
   const Pki pki;
   std::deque<TlsPair> pairs;
   std::deque<Buffered> clients;
@@ -63,8 +64,8 @@ REAL_TEST(TlsBufferedStream, TheSendsOfManyLeaveInOneBatch) {
   const mt::IoStats before = mt::io_stats();
   for (Buffered& client : clients) client.stream.write("hello");
   mt::sleep(1ms).value();
-  EXPECT_EQ(mt::io_stats().batches - before.batches, before.batching ? 1U : 0U);
-  EXPECT_EQ(mt::io_stats().batched_calls - before.batched_calls, before.batching ? 8U : 0U);
+  EXPECT_EQ(mt::io_stats().batches - before.batches, 1U);
+  EXPECT_EQ(mt::io_stats().batched_calls - before.batched_calls, 8U);
   for (TlsPair& pair : pairs) EXPECT_EQ(read_text(pair.far), "hello");
 }
 
@@ -136,12 +137,14 @@ REAL_TEST(TlsBufferedStream, UnsentIsExactlyWhatThePeerCannotRead) {
   server.reset();
   std::error_code end;
   EXPECT_EQ(read_to_end(pair.near, &end).size(), left);
-  EXPECT_EQ(end, TlsErrc::cut_short);
+  EXPECT_EQ(end, mt::tls::Code::cut_short);
 }
 
 REAL_TEST(TlsBufferedStream, TheEndIsAFailureOnlyInsideARecord) {
   const std::array<std::pair<std::string, std::error_code>, 3> cases{
-      {{"", Errc::end_of_stream}, {"\x17\x03", TlsErrc::cut_short}, {"GET / HTTP/1.1", TlsErrc::protocol}}};
+      {{"", Errc::end_of_stream},
+       {"\x17\x03", mt::tls::Code::cut_short},
+       {"GET / HTTP/1.1", mt::tls::Code::protocol}}};
   for (const auto& [last_bytes, expected] : cases) {
     TlsPair pair;
     ASSERT_OK(pair.far.write_all("whole"));

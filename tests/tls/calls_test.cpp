@@ -36,8 +36,9 @@ REAL_TEST(TlsPool, CallsShareAConnectionAndAreBatched) {
   const mt::IoStats before = mt::io_stats();
   mt::exec_all_task(upto(16), call);
   EXPECT_LE(server.connections, 16);
-  EXPECT_EQ(mt::io_stats().batched_calls > before.batched_calls, before.batching);
   EXPECT_TRUE(server.clients.back().resumed);
+  if (lacks_io_uring()) return;
+  EXPECT_GT(mt::io_stats().batched_calls, before.batched_calls);
 }
 
 REAL_TEST(TlsPool, AConnectionServesOnlyTheSameIdentityAndName) {
@@ -51,7 +52,7 @@ REAL_TEST(TlsPool, AConnectionServesOnlyTheSameIdentityAndName) {
             "billing\n");
   EXPECT_EQ(server.connections, 1);
   EXPECT_EQ(call_over(pki.client_as(pki.leaf), server.address()).value(), "localhost\n");
-  EXPECT_TLS_FAILS(call_over(billing, server.address(), "x\n", "other.test"), TlsErrc::wrong_name);
+  EXPECT_TLS_FAILS(call_over(billing, server.address(), "x\n", "other.test"), mt::tls::Code::wrong_name);
   EXPECT_FALSE(mt::tcp_sendrcv(server.address(), "in the clear\n", mt::framing::line(), 10s));
   EXPECT_EQ(server.connections, 4);
 }
@@ -133,12 +134,12 @@ REAL_TEST(TlsPool, AnUnpooledSendArrivesWhole) {
 
 REAL_TEST(TlsCalls, ARefusedCertificateIsNamedAndNotRetried) {
   const Pki pki;
-  const std::array<std::tuple<mt::tls::Server, mt::tls::Client, TlsErrc>, 5> cases{{
-      {Pki::server_as(pki.billing), pki.client(), TlsErrc::wrong_name},
-      {Pki::server_as(pki.authority.issue({.valid_until = -1h})), pki.client(), TlsErrc::expired},
-      {Pki::server_as(Certificate::self_signed()), pki.client(), TlsErrc::self_signed},
-      {pki.mutual_server(), pki.client(), TlsErrc::certificate_required},
-      {pki.mutual_server(), pki.client_as(Pki().billing), TlsErrc::certificate_rejected},
+  const std::array<std::tuple<mt::tls::Server, mt::tls::Client, mt::tls::Code>, 5> cases{{
+      {Pki::server_as(pki.billing), pki.client(), mt::tls::Code::wrong_name},
+      {Pki::server_as(pki.authority.issue({.valid_until = -1h})), pki.client(), mt::tls::Code::expired},
+      {Pki::server_as(Certificate::self_signed()), pki.client(), mt::tls::Code::self_signed},
+      {pki.mutual_server(), pki.client(), mt::tls::Code::certificate_required},
+      {pki.mutual_server(), pki.client_as(Pki().billing), mt::tls::Code::certificate_rejected},
   }};
   for (const auto& [tls, client, code] : cases) {
     const TlsLineServer server(tls);
@@ -241,8 +242,8 @@ REAL_TEST(TlsPool, EverySendSaysThatItsCertificateWasRefused) {
   };
   const mt::tls::Client stranger = pki.client_as(Pki().billing);
   for (int count = 0; count < 3; ++count) {
-    EXPECT_TLS_FAILS(send_as(pki.client()), TlsErrc::certificate_required);
-    EXPECT_TLS_FAILS(send_as(stranger), TlsErrc::certificate_rejected);
+    EXPECT_TLS_FAILS(send_as(pki.client()), mt::tls::Code::certificate_required);
+    EXPECT_TLS_FAILS(send_as(stranger), mt::tls::Code::certificate_rejected);
     EXPECT_OK(send_as(pki.client_as(pki.billing)));
   }
   EXPECT_TRUE(eventually([&] { return server.lines.size() == 3; }));

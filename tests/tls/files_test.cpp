@@ -28,7 +28,7 @@ REAL_TEST(TlsFiles, AChainCrlfAndTheKeyFirstAllWork) {
     ASSERT_OK(server);
     EXPECT_OK(TlsPair(pki.client(), *server).connected) << options.certificate;
   }
-  EXPECT_TLS_FAILS(TlsPair(pki.client(), Pki::server_as(leaf)).connected, TlsErrc::untrusted);
+  EXPECT_TLS_FAILS(TlsPair(pki.client(), Pki::server_as(leaf)).connected, mt::tls::Code::untrusted);
   EXPECT_OK(TlsPair(mt::tls::Client::create({.ca = middle.file()}).value(), Pki::server_as(leaf)).connected);
 }
 
@@ -58,7 +58,7 @@ TEST(TlsFiles, ABadOneIsNamedWithItsFaultAndNeverQuoted) {
   }};
   for (const auto& [options, words] : cases) {
     const mt::Result<mt::tls::Server> server = mt::tls::Server::create(options);
-    EXPECT_TLS_FAILS(server, TlsErrc::bad_file);
+    EXPECT_TLS_FAILS(server, mt::tls::Code::bad_file);
     EXPECT_THAT(outcome(server), testing::ContainsRegex(words));
     EXPECT_THAT(outcome(server), testing::Not(HasSubstr(good.key_pem().substr(28, 20))));
   }

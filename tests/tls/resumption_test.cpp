@@ -80,7 +80,7 @@ REAL_TEST(TlsResumption, ASessionEndsWithTheServersCertificate) {
   const mt::tls::Client client = pki.client();
   (void)visit(client, server.listener.local());  // On a slow machine it has expired already.
   mt::sleep(2100ms).value();
-  EXPECT_TLS_FAILS(visit(client, server.listener.local()), TlsErrc::expired);
+  EXPECT_TLS_FAILS(visit(client, server.listener.local()), mt::tls::Code::expired);
 }
 
 }  // namespace

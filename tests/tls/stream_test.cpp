@@ -95,7 +95,7 @@ REAL_TEST(TlsStream, WithNoCloseNotifyABodyThatEndsWithTheConnectionFails) {
   cut(pair.far);
   std::error_code end;
   EXPECT_EQ(read_to_end(pair.near, &end), "perhaps all");
-  EXPECT_EQ(end, TlsErrc::cut_short);
+  EXPECT_EQ(end, mt::tls::Code::cut_short);
   std::array<char, 8> room{};
   EXPECT_EQ(mt::detail::read_some(mt::detail::socket_of(pair.near), room, 10s).value(), 0U);
   EXPECT_TRUE(mt::detail::socket_of(pair.near).was_cut_short());
@@ -113,7 +113,7 @@ REAL_TEST(TlsStream, AWriterThatGaveUpLeavesNoCleanEnd) {
   });
   ASSERT_TRUE(eventually([&] { return waiting_in_the_kernel(pair.near) == 0; }));
   pair.far.close();
-  EXPECT_EQ(reading.join(), TlsErrc::cut_short);
+  EXPECT_EQ(reading.join(), mt::tls::Code::cut_short);
 }
 
 REAL_TEST(TlsStream, WriteSomeThatTimesOutNeitherLosesNorRepeatsAByte) {
@@ -131,9 +131,9 @@ REAL_TEST(TlsStream, ADamagedRecordFailsBothDirections) {
   TlsPair pair;
   send_raw(pair.near, std::string("\x17\x03\x03\x00\x20", 5) + std::string(32, 'x'));
   std::array<char, 600> room{};
-  EXPECT_TLS_FAILS(pair.far.read_some(room, 10s), TlsErrc::protocol);
-  EXPECT_TLS_FAILS(pair.far.write_all("more"), TlsErrc::protocol);
-  EXPECT_TLS_FAILS(pair.near.read_some(room, 10s), TlsErrc::protocol);  // By the alert.
+  EXPECT_TLS_FAILS(pair.far.read_some(room, 10s), mt::tls::Code::protocol);
+  EXPECT_TLS_FAILS(pair.far.write_all("more"), mt::tls::Code::protocol);
+  EXPECT_TLS_FAILS(pair.near.read_some(room, 10s), mt::tls::Code::protocol);  // By the alert.
 }
 
 REAL_TEST(TlsStream, AFailedHandshakeLeavesHealthyConnectionsAlone) {
@@ -141,7 +141,7 @@ REAL_TEST(TlsStream, AFailedHandshakeLeavesHealthyConnectionsAlone) {
   TlsPair healthy(pki);
   auto reading = start([&] { return read_text(healthy.far); });
   const TlsPair failed(pki.client(), Pki::server_as(Certificate::self_signed()));
-  EXPECT_TLS_FAILS(failed.connected, TlsErrc::self_signed);
+  EXPECT_TLS_FAILS(failed.connected, mt::tls::Code::self_signed);
   EXPECT_EQ(ERR_peek_error(), 0U);
   ERR_raise(ERR_LIB_SSL, ERR_R_INTERNAL_ERROR);  // As another library on the thread may leave one.
   ASSERT_OK(healthy.near.write_all("still here"));
@@ -254,11 +254,11 @@ REAL_TEST(TlsStream, AHeaderThatNoRecordHasFailsAtOnce) {
     std::array<char, 4096> room{};
     TlsPair established(pki);
     send_raw(established.near, header);
-    EXPECT_TLS_FAILS(established.far.read_some(room, 10s), TlsErrc::protocol);
+    EXPECT_TLS_FAILS(established.far.read_some(room, 10s), mt::tls::Code::protocol);
 
     StreamPair pair;
     send_raw(pair.near, tls12_hello() + std::string(header));
-    EXPECT_TLS_FAILS(pki.server().handshake(pair.far, 10s), TlsErrc::protocol);
+    EXPECT_TLS_FAILS(pki.server().handshake(pair.far, 10s), mt::tls::Code::protocol);
   }
 }
 

@@ -8,12 +8,10 @@
 #include "support/peers.h"
 #include "tls/certificates.h"
 
-using mt::TlsErrc;
-
 #define EXPECT_TLS_FAILS(result, code) EXPECT_TRUE(fails_for_tls(result, code))
 
 template <class T>
-testing::AssertionResult fails_for_tls(const mt::Result<T>& result, TlsErrc code) {
+testing::AssertionResult fails_for_tls(const mt::Result<T>& result, mt::tls::Code code) {
   if (!result && result.error().code() == code) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "the outcome is: " << outcome(result);
 }

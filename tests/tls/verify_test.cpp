@@ -22,14 +22,14 @@ void exchange_a_line(TlsPair& pair) {
 REAL_TEST(TlsVerify, EachFaultOfAServersCertificateHasItsOwnError) {
   const Pki pki;
   const Certificate& ca = pki.authority;
-  const std::array<std::tuple<Certificate, TlsErrc, const char*>, 7> cases{{
-      {ca.issue({.names = "DNS:other.test"}), TlsErrc::wrong_name, "is for another name"},
-      {ca.issue({.names = "DNS:local*"}), TlsErrc::wrong_name, "is for another name"},
-      {ca.issue({.valid_until = -1h}), TlsErrc::expired, "has expired"},
-      {ca.issue({.valid_from = 1h}), TlsErrc::not_yet_valid, "is not valid yet"},
-      {Certificate::self_signed(), TlsErrc::self_signed, "is self-signed"},
-      {Certificate::authority().issue(), TlsErrc::untrusted, "is not from a trusted authority"},
-      {ca.issue({.is_authority = true}), TlsErrc::bad_certificate, "purpose"},
+  const std::array<std::tuple<Certificate, mt::tls::Code, const char*>, 7> cases{{
+      {ca.issue({.names = "DNS:other.test"}), mt::tls::Code::wrong_name, "is for another name"},
+      {ca.issue({.names = "DNS:local*"}), mt::tls::Code::wrong_name, "is for another name"},
+      {ca.issue({.valid_until = -1h}), mt::tls::Code::expired, "has expired"},
+      {ca.issue({.valid_from = 1h}), mt::tls::Code::not_yet_valid, "is not valid yet"},
+      {Certificate::self_signed(), mt::tls::Code::self_signed, "is self-signed"},
+      {Certificate::authority().issue(), mt::tls::Code::untrusted, "is not from a trusted authority"},
+      {ca.issue({.is_authority = true}), mt::tls::Code::bad_certificate, "purpose"},
   }};
   for (const auto& [certificate, code, words] : cases) {
     const TlsPair pair(pki.client(), Pki::server_as(certificate));
@@ -38,7 +38,7 @@ REAL_TEST(TlsVerify, EachFaultOfAServersCertificateHasItsOwnError) {
     EXPECT_EQ(pair.connected.error().step(), "handshake");
     EXPECT_TRUE(mt::detail::is_certificate_failure(pair.connected.error()));
     EXPECT_FALSE(pair.connected.error().may_have_been_sent());
-    EXPECT_TLS_FAILS(pair.accepted, TlsErrc::certificate_rejected);
+    EXPECT_TLS_FAILS(pair.accepted, mt::tls::Code::certificate_rejected);
   }
 }
 
@@ -58,10 +58,10 @@ REAL_TEST(TlsVerify, ANameIsAskedForAndAnAddressIsNot) {
 
 REAL_TEST(TlsVerify, AnAddressMustBeAmongTheCertificatesAddresses) {
   const Pki pki;
-  EXPECT_TLS_FAILS(TlsPair(pki.client(), pki.server(), "127.0.0.2").connected, TlsErrc::wrong_name);
+  EXPECT_TLS_FAILS(TlsPair(pki.client(), pki.server(), "127.0.0.2").connected, mt::tls::Code::wrong_name);
   const Server by_text =
       Pki::server_as(pki.authority.issue({.common_name = "127.0.0.1", .names = "DNS:127.0.0.1"}));
-  EXPECT_TLS_FAILS(TlsPair(pki.client(), by_text, "127.0.0.1").connected, TlsErrc::wrong_name);
+  EXPECT_TLS_FAILS(TlsPair(pki.client(), by_text, "127.0.0.1").connected, mt::tls::Code::wrong_name);
 }
 
 REAL_TEST(TlsVerify, AMalformedNameIsRefusedAndAUnixSocketNeedsOne) {
@@ -79,7 +79,7 @@ REAL_TEST(TlsVerify, ServerNameStandsInForTheHost) {
   const TlsPair pair(client, Pki::server_as(pki.authority.issue({.names = "DNS:*.shop.test"})), "127.0.0.1");
   ASSERT_OK(pair.connected);
   EXPECT_EQ(pair.far.tls()->server_name, "db.shop.test");
-  EXPECT_TLS_FAILS(TlsPair(client, pki.server(), "localhost").connected, TlsErrc::wrong_name);
+  EXPECT_TLS_FAILS(TlsPair(client, pki.server(), "localhost").connected, mt::tls::Code::wrong_name);
 }
 
 REAL_TEST(TlsVerify, SkippingItAcceptsAnyoneAndVouchesForNobody) {
@@ -100,8 +100,8 @@ TEST(TlsVerify, TheDefaultIsTheSystemsStoreAndItIsLoadedOnce) {
     std::filesystem::remove(store);
     EXPECT_OK(TlsPair(Client::create().value(), pki.server()).connected);
     const Pki other;
-    EXPECT_TLS_FAILS(TlsPair(Client::create().value(), other.server()).connected, TlsErrc::untrusted);
-    EXPECT_TLS_FAILS(TlsPair(other.client(), pki.server()).connected, TlsErrc::untrusted);
+    EXPECT_TLS_FAILS(TlsPair(Client::create().value(), other.server()).connected, mt::tls::Code::untrusted);
+    EXPECT_TLS_FAILS(TlsPair(other.client(), pki.server()).connected, mt::tls::Code::untrusted);
   });
 }
 
@@ -118,11 +118,11 @@ REAL_TEST(TlsVerify, EachSideLearnsWhoTheOtherIs) {
 
 REAL_TEST(TlsVerify, ARefusedClientLearnsWhyAtItsFirstReadOrWrite) {
   const Pki pki;
-  const std::array<std::tuple<Client, TlsErrc, TlsErrc>, 3> cases{{
-      {pki.client(), TlsErrc::no_certificate, TlsErrc::certificate_required},
-      {pki.client_as(Pki().billing), TlsErrc::untrusted, TlsErrc::certificate_rejected},
-      {pki.client_as(pki.authority.issue({.valid_until = -1h})), TlsErrc::expired,
-       TlsErrc::certificate_rejected},
+  const std::array<std::tuple<Client, mt::tls::Code, mt::tls::Code>, 3> cases{{
+      {pki.client(), mt::tls::Code::no_certificate, mt::tls::Code::certificate_required},
+      {pki.client_as(Pki().billing), mt::tls::Code::untrusted, mt::tls::Code::certificate_rejected},
+      {pki.client_as(pki.authority.issue({.valid_until = -1h})), mt::tls::Code::expired,
+       mt::tls::Code::certificate_rejected},
   }};
   for (const auto& [client, servers_error, clients_error] : cases) {
     TlsPair reads(client, pki.mutual_server());
@@ -141,10 +141,10 @@ REAL_TEST(TlsVerify, APeerThatSpeaksSomethingElseIsNamedAtOnce) {
   const Pki pki;
   StreamPair to_server;
   ASSERT_OK(to_server.near.write_all("hi\n"));
-  EXPECT_TLS_FAILS(pki.server().handshake(to_server.far, 10s), TlsErrc::not_tls);
+  EXPECT_TLS_FAILS(pki.server().handshake(to_server.far, 10s), mt::tls::Code::not_tls);
   StreamPair to_client;
   ASSERT_OK(to_client.far.write_all("HTTP/1.1 400 Bad Request\r\n"));
-  EXPECT_TLS_FAILS(pki.client().handshake(to_client.near, "localhost", 10s), TlsErrc::not_tls);
+  EXPECT_TLS_FAILS(pki.client().handshake(to_client.near, "localhost", 10s), mt::tls::Code::not_tls);
 }
 
 REAL_TEST(TlsAlpn, TheServersOrderDecidesAndNoOverlapFails) {
@@ -158,7 +158,7 @@ REAL_TEST(TlsAlpn, TheServersOrderDecidesAndNoOverlapFails) {
   EXPECT_EQ(pair.far.tls()->alpn, "two");
   EXPECT_EQ(TlsPair(offering({}), server).near.tls()->alpn, "");
   EXPECT_EQ(TlsPair(offering({"one"}), pki.server()).near.tls()->alpn, "");
-  EXPECT_TLS_FAILS(TlsPair(offering({"three"}), server).connected, TlsErrc::nothing_in_common);
+  EXPECT_TLS_FAILS(TlsPair(offering({"three"}), server).connected, mt::tls::Code::nothing_in_common);
 }
 
 REAL_TEST(TlsAlpn, ADialerOffersItsOwnListUnlessTheUserSetOneAndEachListHasItsSession) {
@@ -194,7 +194,7 @@ REAL_TEST(TlsResumption, ASessionResumesManyTimesButOnlyForItsOwnName) {
     EXPECT_EQ(pair.near.tls()->common_name, "localhost");
     cut(pair.far);
   }
-  EXPECT_TLS_FAILS(TlsPair(client, server, "other.test", address).connected, TlsErrc::wrong_name);
+  EXPECT_TLS_FAILS(TlsPair(client, server, "other.test", address).connected, mt::tls::Code::wrong_name);
   EXPECT_FALSE(TlsPair(client, pki.mutual_server(), "localhost", address).near.tls()->resumed);
 }
 
@@ -212,7 +212,7 @@ REAL_TEST(TlsResumption, ATicketDoesNotOutliveTheClientsCertificate) {
     if (was_in_time) exchange_a_line(first);
   }
   ASSERT_TRUE(eventually([&] { return std::time(nullptr) > expiry; }));
-  EXPECT_TLS_FAILS(TlsPair(client, server, "localhost", address).accepted, TlsErrc::expired);
+  EXPECT_TLS_FAILS(TlsPair(client, server, "localhost", address).accepted, mt::tls::Code::expired);
 }
 
 TEST(TlsResumption, ATicketKeyOpensForTwoPeriodsAndIsThenGone) {

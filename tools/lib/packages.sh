@@ -13,10 +13,10 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
     libcli11-dev libtomlplusplus-dev libspdlog-dev nlohmann-json3-dev)
   test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libcurl4-openssl-dev python3 grpc-proto libgrpc++-dev)
   test_run_packages=(ccache git mold valgrind dnsmasq-base spin curl wrk gdb chromium
-    nghttp2-client python3-grpcio python3-protobuf openssl iproute2 systemd)
+    nghttp2-client python3-grpcio python3-protobuf openssl iproute2 systemd dpkg-dev file)
   sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19) # The last names the frames of a report.
-  soak_packages=(iproute2 nftables)
-  lint_packages=(git clang-format-19 clang-tidy-19 libclang-19-dev llvm-19-dev shellcheck flake8 mypy)
+  soak_packages=(iproute2 nftables openssl)
+  lint_packages=(git clang-format-19 clang-tidy-19 libclang-19-dev llvm-19-dev shellcheck flake8 mypy doxygen)
   benchmark_packages=(libboost-fiber-dev libh2o-evloop-dev libgrpc++-dev protobuf-compiler-grpc)
 }
 
@@ -39,6 +39,7 @@ has_equivalent() {
     g++) has_program "${CXX:-c++}" ;;
     ninja-build) has_program ninja ;;
     dnsmasq-base) has_program dnsmasq ;;
+    dpkg-dev) true ;; # Only a Debian package needs it.
     iproute2) has_program ip ;;
     linux-perf) has_program perf ;;
     procps) has_program pgrep ;;
@@ -155,47 +156,39 @@ need_unpacked() {
   )
 } >&2
 
-# Debian has no grpcurl. Unless the machine has it, puts conda-forge's, a static program, into build/servers.
-# Without it the tests that use it are skipped, or fail if CI=true.
-want_grpcurl() {
-  local folder=$project_root/build/servers/usr/bin
-  if has_program grpcurl || [[ -x $folder/grpcurl ]]; then return 0; fi
+# want_from_conda_forge FOLDER PACKAGE...
+# For what Debian does not have. Without it the tests that use it are skipped, or fail if CI=true.
+want_from_conda_forge() {
+  local folder=$1 root status=0
+  shift
   if ! has_program micromamba; then
-    echo "There is no grpcurl, and no micromamba to get it from conda-forge."
-    return 0
+    echo "There is no micromamba to get these from conda-forge: $*"
+    return 1
   fi
-
-  echo "Getting grpcurl from conda-forge into $folder"
-  (
-    root=$(mktemp --directory) || exit
-    trap 'rm -rf "$root"' EXIT
-    micromamba create --yes --quiet --root-prefix "$root" --prefix "$root/grpcurl" \
-      --override-channels --channel conda-forge grpcurl &&
-      install -D "$root/grpcurl/bin/grpcurl" "$folder/grpcurl"
-  ) || echo "Going on without grpcurl."
+  echo "Getting from conda-forge into $folder: $*"
+  root=$(mktemp --directory) || return
+  micromamba create --yes --quiet --no-pyc --root-prefix "$root" --prefix "$folder" \
+    --override-channels --channel conda-forge "$@" || status=$?
+  rm -rf "$root"
+  if ((status != 0)); then
+    rm -rf "$folder"
+    echo "Going on without: $*"
+  fi
+  return $status
 } >&2
 
-# Debian has no package of OpenTelemetry's messages. Puts conda-forge's, with a Python and a grpcio that suit them,
-# into build/servers. Without it the tests that use it are skipped, or fail if CI=true.
+want_grpcurl() {
+  local folder=$project_root/build/servers
+  if has_server grpcurl || ! want_from_conda_forge "$folder/grpcurl" grpcurl; then return 0; fi
+  install -D "$folder/grpcurl/bin/grpcurl" "$folder/usr/bin/grpcurl" # It is a static program.
+  rm -rf "$folder/grpcurl"
+}
+
+# OpenTelemetry's messages, with a Python and a grpcio that suit them.
 want_opentelemetry() {
   local folder=$project_root/build/servers/opentelemetry
-  if [[ -x $folder/bin/python ]]; then return 0; fi
-  if ! has_program micromamba; then
-    echo "There is no micromamba to get opentelemetry-proto from conda-forge."
-    return 0
-  fi
-
-  echo "Getting opentelemetry-proto from conda-forge into $folder"
-  (
-    root=$(mktemp --directory) || exit
-    trap 'rm -rf "$root"' EXIT
-    micromamba create --yes --quiet --no-pyc --root-prefix "$root" --prefix "$folder" \
-      --override-channels --channel conda-forge opentelemetry-proto grpcio
-  ) || {
-    rm -rf "$folder"
-    echo "Going on without opentelemetry-proto."
-  }
-} >&2
+  [[ -x $folder/bin/python ]] || want_from_conda_forge "$folder" opentelemetry-proto grpcio || true
+}
 
 need_redis() { need_unpacked redis-server redis-server redis-tools; }
 

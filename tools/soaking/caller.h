@@ -1,38 +1,34 @@
 #pragma once
 
-#include <random>
-
-#include "protocol.h"
+#include "calls.h"
 
 namespace soak {
 
-/// What a wrong reply prints. The run's output is searched for it.
-inline constexpr std::string_view wrong_reply = "WRONG REPLY";
-
-struct Checked {
-  bool answered = false;
-  std::uint64_t calls = 1;  ///< This one, and those behind its reply.
-};
-
-/// Checks the outcome of a call, and prints `wrong_reply` if it is one.
-[[nodiscard]] Checked check(const mt::Result<mt::Buffer>& reply, std::string_view request, const char* way);
-
-/// Calls one tier in each of the ways that the library has. It belongs to one scheduler.
+/// Calls one tier, Redis and PostgreSQL, in each of the ways that the library has.
 class Caller {
  public:
-  /// `multiplexed` is the percentage of calls that go over shared TCP connections.
-  Caller(std::vector<mt::Endpoint> peers, std::uint64_t seed, unsigned multiplexed);
+  /// `multiplexed` is the percentage of calls that are frames on shared connections, the cheapest kind.
+  Caller(const Tier& tier, std::uint64_t seed, unsigned multiplexed)
+      : random(seed), multiplexed_(multiplexed), frames_(tier), web_(tier) {}
 
-  /// One call with a new nonce, under the micro-thread's deadline.
-  [[nodiscard]] Checked call();
+  [[nodiscard]] Checked call() {
+    if (random() % 100 < multiplexed_) return frames_.multiplexed(random);
+    const std::uint64_t way = random() % 100;
+    if (way < 30) return web_.grpc(random);
+    if (way < 35) return web_.grpc_stream(random);
+    if (way < 50) return web_.http(random);
+    if (way < 80) return stores_.redis(random);
+    if (way < 82) return stores_.postgres(random);
+    return frames_.alone(random);
+  }
 
-  std::mt19937_64 random;
+  Dice random;
 
  private:
-  std::vector<mt::Endpoint> peers_;
   unsigned multiplexed_;
-  mt::Backend streams_;
-  mt::Backend datagrams_;
+  FrameCalls frames_;
+  WebCalls web_;
+  StoreCalls stores_;
 };
 
 }  // namespace soak

@@ -1,5 +1,5 @@
-// soak_client SEED PEER...: calls the peers until its standard input ends. It prints its totals as a line of
-// JSON each second, and last once it has let go of everything.
+// soak_client SEED CERTIFICATE PEER...: calls the peers until its standard input ends. It prints its totals
+// as a line of JSON ten times a second, and last once it has let go of everything.
 
 #include <unistd.h>
 
@@ -11,19 +11,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
+using Seconds = std::chrono::duration<double>;
+
 constexpr int callers = 128;
-constexpr unsigned multiplexed_percent = 85;
+constexpr unsigned multiplexed_percent = 70;
 
 struct Totals {
   std::uint64_t calls = 0;
   std::uint64_t answered = 0;
   std::uint64_t failed = 0;
   mt::Duration most_overdue{};
+  mt::TimePoint start = mt::now();
 
   void print(std::string_view more = {}) const {
-    fmt::print(R"({{"calls":{},"answered":{},"failed":{},"overdue":{}{}}})"
+    fmt::print(R"({{"calls":{},"answered":{},"failed":{},"overdue":{},"seconds":{}{}}})"
                "\n",
-               calls, answered, failed, std::chrono::duration<double>(most_overdue).count(), more);
+               calls, answered, failed, Seconds(most_overdue).count(), Seconds(mt::now() - start).count(),
+               more);
     (void)std::fflush(stdout);
   }
 };
@@ -32,7 +36,7 @@ struct Totals {
 void call_once(soak::Caller& caller, Totals& totals) {
   const std::uint64_t dice = caller.random() % 100;
   const mt::Duration brief = (caller.random() % 20'000) * 1us;
-  const mt::Deadline deadline = dice == 0 ? brief : 400ms;
+  const mt::Deadline deadline = dice == 0 ? brief : soak::call_time;
   const mt::DeadlineScope budget(deadline);
   mt::Task<soak::Checked> call = mt::spawn([&] { return caller.call(); }).value();
   if (dice == 1 && !call.wait(brief)) call.cancel();
@@ -49,7 +53,7 @@ void call_once(soak::Caller& caller, Totals& totals) {
 
 void call_until_told(soak::Caller caller, Totals& totals) {
   bool is_over = false;
-  const mt::Timer reporter = mt::every(1s, [&] { totals.print(); }).value();
+  const mt::Timer reporter = mt::every(100ms, [&] { totals.print(); }).value();
   mt::TaskSet loops;
   for (int index = 0; index < callers; ++index) {
     loops
@@ -70,16 +74,19 @@ std::ptrdiff_t open_descriptors() {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc < 3) throw std::invalid_argument("usage: soak_client SEED PEER...");
-  std::vector<mt::Endpoint> peers;
-  for (const char* peer : std::span(argv + 2, argv + argc))
-    peers.push_back(mt::Endpoint::parse(peer).value());
+  if (argc < 4) throw std::invalid_argument("usage: soak_client SEED CERTIFICATE PEER...");
+  soak::Tier tier{.peers = {}, .tls = mt::tls::Client::create({.ca = argv[2]}).value()};
+  for (const char* peer : std::span(argv + 3, argv + argc))
+    tier.peers.push_back(mt::Endpoint::parse(peer).value());
   return mt::run([&] {
     (void)mt::io_stats();  // It opens the ring, which stays.
     const std::ptrdiff_t before = open_descriptors();
     Totals totals;
-    call_until_told({peers, std::stoull(argv[1]), multiplexed_percent}, totals);
+    call_until_told({tier, std::stoull(argv[1]), multiplexed_percent}, totals);
     mt::configure_pool({.max_idle = 0}).value();
+    // A shared connection's own micro-thread closes it, and a statement may still have to be cancelled.
+    for (const mt::Deadline patience = 10s; mt::scheduler_stats().micro_threads != 0 && !patience.passed();)
+      mt::sleep(10ms).value();
     totals.print(fmt::format(R"(,"descriptors_left":{},"micro_threads_left":{})", open_descriptors() - before,
                              mt::scheduler_stats().micro_threads));
   });

@@ -5,15 +5,16 @@ import resource
 import signal
 import socket
 import subprocess
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from random import Random
+from typing import Any
 
-from nodes import HOST, Server, wait_for
+from nodes import HOST, Server, Victim, wait_for
 
 
 @contextmanager
-def killed(server: Server, _: Random) -> Iterator[None]:
+def killed(server: Victim, _: Random) -> Iterator[None]:
     server.kill()
     yield
     server.start()
@@ -36,7 +37,7 @@ def upgraded(server: Server, _: Random) -> Iterator[None]:
 
 
 @contextmanager
-def paused(server: Server, _: Random) -> Iterator[None]:
+def paused(server: Victim, _: Random) -> Iterator[None]:
     server.signal_all(signal.SIGSTOP)
     yield
     server.signal_all(signal.SIGCONT)
@@ -64,9 +65,10 @@ def out_of_descriptors(server: Server, _: Random) -> Iterator[None]:
 
 
 @contextmanager
-def _filtered(server: Server, action: str) -> Iterator[None]:
-    table = f"inet port_{server.port}"
-    rules = "".join(f"th {end} {server.port} {action}; " for end in ("sport", "dport"))
+def _filtered(server: Victim, action: str) -> Iterator[None]:
+    table = f"inet port_{server.ports[0]}"
+    ports = ", ".join(map(str, server.ports))
+    rules = "".join(f"th {end} {{ {ports} }} {action}; " for end in ("sport", "dport"))
     chain = f"chain input {{ type filter hook input priority 0; {rules}}}"
     subprocess.run(["nft", f"table {table} {{ {chain}; }}"], check=True)
     yield
@@ -74,22 +76,33 @@ def _filtered(server: Server, action: str) -> Iterator[None]:
 
 
 @contextmanager
-def reset(server: Server, _: Random) -> Iterator[None]:
+def reset(server: Victim, _: Random) -> Iterator[None]:
     with _filtered(server, "meta l4proto tcp numgen random mod 100 < 5 reject with tcp reset"):
         yield
 
 
 @contextmanager
-def losing_packets(server: Server, random: Random) -> Iterator[None]:
+def losing_packets(server: Victim, random: Random) -> Iterator[None]:
     with _filtered(server, f"numgen random mod 100 < {random.choice((1, 5, 30))} drop"):
         yield
 
 
 @contextmanager
-def partitioned(server: Server, _: Random) -> Iterator[None]:
+def partitioned(server: Victim, _: Random) -> Iterator[None]:
     with _filtered(server, "drop"):
         yield
 
 
-SURVIVED = (paused, slowed, out_of_descriptors, reset, losing_packets, partitioned)
-"""Those that leave the same processes running."""
+def choose(victim: Victim, random: Random, may_replace: bool) -> tuple[str, AbstractContextManager[None]]:
+    """One that suits `victim`, with its name. Unless `may_replace`, our servers keep their processes."""
+    choices: list[Callable[[Any, Random], AbstractContextManager[None]]]
+    choices = [paused, reset, losing_packets, partitioned]
+    if not isinstance(victim, Server):
+        choices += [killed] * 2
+    else:
+        choices += [slowed, out_of_descriptors]
+        if may_replace:
+            choices += [killed, upgraded] * 2
+            choices += [worker_killed] * 4 * (victim.mode == "processes")
+    fault = random.choice(choices)
+    return fault.__name__, fault(victim, random)

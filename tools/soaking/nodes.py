@@ -11,12 +11,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 HOST = "127.0.0.1"
 PATIENCE_SECONDS = 30
 SLACK_MEBIBYTES = 32
 """What a server may keep beyond its baseline: its caches of stacks and buffers, and malloc's."""
+LISTENERS = {"secure_frames": 200, "web": 300, "secure_web": 400}
+"""How far each one's port is from the main one's, as in protocol.h."""
+CERTIFICATE = "certificate.pem"
 
 
 class SoakError(Exception):
@@ -37,6 +40,27 @@ def is_alive(pid: int) -> bool:
     return False
 
 
+class Victim(Protocol):
+    """Whatever a fault can befall."""
+
+    name: str
+    ports: list[int]
+
+    def start(self) -> None: ...
+
+    def kill(self) -> None: ...
+
+    def signal_all(self, number: int) -> None: ...
+
+
+def make_certificate(folder: Path) -> None:
+    """A self-signed one for HOST, with its key in the same file."""
+    file = str(folder / CERTIFICATE)
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
+               "-subj", "/CN=soak", "-addext", f"subjectAltName=IP:{HOST}", "-out", file, "-keyout", file]
+    subprocess.run(command, check=True, capture_output=True)
+
+
 @dataclass(frozen=True)
 class Footprint:
     mebibytes: int
@@ -53,6 +77,7 @@ class Server:
 
     def __init__(self, programs: Path, folder: Path, port: int, mode: str, flags: Sequence[str]) -> None:
         self.port = port
+        self.ports = [port, *(port + offset for offset in LISTENERS.values())]
         self.mode = mode
         self.address = f"{HOST}:{port}"
         self.name = f"{'middle tier' if '--next' in flags else 'backend'} {port} ({mode})"
@@ -63,10 +88,15 @@ class Server:
         self._admin_port = port + 100
         self._command = [
             str(programs / "soak_server"), "--listen", self.address, "--admin", f"{HOST}:{self._admin_port}",
-            "--mode", mode, "--workers", "2", "--pin", "false", "--timeouts.drain", "3s",
+            "--mode", mode, "--workers", "2", "--trusted", str(folder / CERTIFICATE),
+            "--timeouts.drain", "3s",
             "--timeouts.idle", "2s",  # Only this ends a connection whose peer's last packet was lost.
             "--config", str(self._config), "--pid-file", str(self._pid_file), *flags,
         ]
+        for listener, offset in LISTENERS.items():
+            self._command += [f"--listeners.{listener}", f"{HOST}:{port + offset}"]
+            if listener.startswith("secure"):
+                self._command += [f"--tls.listeners.{listener}.certificate", str(folder / CERTIFICATE)]
         self._config.touch()
         self.start()
 
@@ -127,7 +157,7 @@ class Server:
 
     def check(self) -> None:
         """Raises if it has had a wrong reply, or a death that the soak did not cause."""
-        log = self.log.read_text()
+        log = self.log.read_text(errors="replace")
         if wrong := re.search("WRONG REPLY.*", log):
             raise SoakError(f"the {self.name} got a {wrong[0]}")
         if not is_alive(self.master) or log.count("; starting another") > self.workers_killed:
@@ -137,20 +167,29 @@ class Server:
 class Client:
     """A soak_client, which calls until `finish`."""
 
-    def __init__(self, programs: Path, seed: int, servers: Sequence[Server], output: Path) -> None:
-        self._output = output
-        command = [str(programs / "soak_client"), str(seed), *(server.address for server in servers)]
-        with output.open("w") as file:
+    def __init__(self, programs: Path, seed: int, servers: Sequence[Server], folder: Path) -> None:
+        self._output = folder / "client.log"
+        self._read = 0
+        self._latest: dict[str, Any] = {"calls": 0, "answered": 0, "failed": 0, "seconds": 0}
+        command = [str(programs / "soak_client"), str(seed), str(folder / CERTIFICATE),
+                   *(server.address for server in servers)]
+        with self._output.open("w") as file:
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=file, stderr=file)
 
     def totals(self) -> dict[str, Any]:
         """The latest. Raises if it has printed anything else, such as a wrong reply."""
-        lines = ['{"calls": 0}', *self._output.read_text().split("\n")[:-1]]
+        with self._output.open("rb") as file:
+            file.seek(self._read)
+            whole_lines, end, _ = file.read().rpartition(b"\n")
+        self._read += len(whole_lines + end)
+        lines = whole_lines.decode().splitlines()
         if complaints := [line for line in lines if not line.startswith("{")]:
             raise SoakError(f"the client says: {complaints[0]}")
         if self._process.poll() not in (None, 0):
             raise SoakError(f"the client has ended with status {self._process.returncode}")
-        return dict(json.loads(lines[-1]))
+        if lines:
+            self._latest = json.loads(lines[-1])
+        return self._latest
 
     def finish(self) -> dict[str, Any]:
         try:

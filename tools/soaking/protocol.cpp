@@ -22,6 +22,11 @@ Header header_of(std::string_view frame) noexcept {
   return header;
 }
 
+mt::Endpoint address_of(Listener listener, const mt::Endpoint& main) {
+  return mt::Endpoint::parse(fmt::format("{}:{}", main.host(), main.port() + static_cast<int>(listener)))
+      .value();
+}
+
 mt::Framing framing() { return mt::framing::length_prefix({.order = std::endian::native, .adjust = -4}); }
 
 mt::Codec datagram_codec() {
@@ -77,11 +82,19 @@ mt::Buffer make_reply(std::string_view request, Outcome outcome, std::uint64_t c
   return reply;
 }
 
-bool answers(std::string_view reply, std::string_view request) noexcept {
-  const Header got = header_of(reply);
+Checked expect(bool is_right, const char* way) {
+  if (!is_right) fmt::print(stderr, "{} by {}\n", wrong_reply, way);
+  return {.answered = is_right};
+}
+
+Checked check(const mt::Result<mt::Buffer>& reply, std::string_view request, const char* way) {
+  if (!reply) return {};
+  const Header got = header_of(*reply);
   const Header sent = header_of(request);
-  return got.outcome != Outcome::request && got.nonce == sent.nonce && got.id == sent.id &&
-         std::ranges::equal(reply.substr(sizeof got), request.substr(sizeof sent), {}, inverse);
+  const bool answers =
+      got.outcome != Outcome::request && got.nonce == sent.nonce && got.id == sent.id &&
+      std::ranges::equal(reply->view().substr(sizeof got), request.substr(sizeof sent), {}, inverse);
+  return {expect(answers, way).answered && got.outcome == Outcome::answered, answers ? got.calls + 1 : 1};
 }
 
 }  // namespace soak

@@ -12,10 +12,13 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from random import Random
+from statistics import median
 from typing import Any
 
 import faults
-from nodes import PATIENCE_SECONDS, Client, Footprint, Server, SoakError
+from goodput import Goodput
+from nodes import PATIENCE_SECONDS, Client, Footprint, Server, SoakError, Victim, make_certificate
+from stores import start_stores
 
 SLACK_SECONDS = 0.5
 """How long after its deadline a call may return. All the processes share the machine's cores."""
@@ -27,42 +30,51 @@ class Soak:
         self.programs = programs
         self.folder = folder
         self.random = Random(seed)
+        make_certificate(folder)
+        stores = start_stores(programs, folder)
         self.backends = [Server(programs, folder, 9000 + n, mode, []) for n, mode in enumerate(MODES)]
         flags = [f"--seed={seed}", *(word for one in self.backends for word in ("--next", one.address))]
         self.middles = [Server(programs, folder, 9010 + n, mode, flags) for n, mode in enumerate(MODES)]
         self.servers = self.backends + self.middles
+        self.victims: list[Victim] = [*self.servers, *stores]
         self.inflicted: Counter[str] = Counter()
 
     def start_client(self) -> Client:
-        return Client(self.programs, self.random.getrandbits(63), self.middles, self.folder / "client.log")
+        return Client(self.programs, self.random.getrandbits(63), self.middles, self.folder)
 
-    def inflict(self, victims: Sequence[Server], may_replace: bool) -> None:
-        """One fault on each victim at once."""
+    def inflict(self, victims: Sequence[Victim], may_replace: bool) -> str:
+        """One fault on each victim at once. Returns what they were."""
+        deeds = []
         with ExitStack() as undo:
             for victim in victims:
-                choices = list(faults.SURVIVED)
-                if may_replace:
-                    choices += [faults.killed, faults.upgraded] * 2
-                    choices += [faults.worker_killed] * 4 * (victim.mode == "processes")
-                fault = self.random.choice(choices)
-                self.inflicted[fault.__name__] += 1
+                name, fault = faults.choose(victim, self.random, may_replace)
+                self.inflicted[name] += 1
+                deeds.append(f"{victim.name}: {name}")
                 with (self.folder / "faults.log").open("a") as log:
-                    print(f"{time.time():.3f} {victim.name}: {fault.__name__}", file=log)
-                undo.enter_context(fault(victim, self.random))
+                    print(f"{time.time():.3f} {deeds[-1]}", file=log)
+                undo.enter_context(fault)
             time.sleep(self.random.uniform(0.05, 0.8))
+        return " and ".join(deeds)
 
     def abuse(self, seconds: float, calls: int) -> dict[str, Any]:
         """Servers are replaced only in the first half, as that would hide what they leak."""
         client = self.start_client()
+        goodput = Goodput(client)
+        goodput.await_recovery("the start")
         start = time.monotonic()
         while True:
             done = client.totals()["calls"] / calls if calls else (time.monotonic() - start) / seconds
             if done >= 1 or time.monotonic() - start > seconds:
-                return client.finish()
-            self.inflict(self.random.sample(self.servers, self.random.choice((1, 1, 2))), done < 0.5)
-            time.sleep(self.random.uniform(0.1, 0.8))
+                break
+            victims = self.random.sample(self.victims, self.random.choice((1, 1, 2)))
+            deeds = self.inflict(victims, done < 0.5)
             for server in self.servers:
                 server.check()
+            goodput.await_recovery(deeds)
+        longest, after = max(goodput.waits)
+        usual = median(wait for wait, _ in goodput.waits)
+        print(f"Goodput was back {usual:.1f} s after a fault, and at worst {longest:.1f} s after {after}.")
+        return client.finish()
 
     def settle(self) -> list[Footprint]:
         """Waits until a spell of calls has no failure, lets pools and caches expire, and measures."""

@@ -1,17 +1,7 @@
 #pragma once
 
 #include <micro_thread/base/result.h>
-
-namespace mt::http {
-
-struct JsonLimits {
-  /// Arrays and objects inside one another. Copying or printing a value takes stack for each level.
-  std::size_t depth = 32;
-  /// In the whole text. Once parsed, each takes 16 to about 100 bytes.
-  std::size_t values = 1'000'000;
-};
-
-}  // namespace mt::http
+#include <micro_thread/http/json_limits.h>
 
 namespace mt::detail::http {
 

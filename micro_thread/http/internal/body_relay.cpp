@@ -55,7 +55,7 @@ Result<void> BodyRelay::check_rewind() const noexcept {
       .with_limit(most_kept);
 }
 
-Result<void> BodyRelay::copy_to(mt::http::Request::Writer write) {
+Result<void> BodyRelay::copy_to(mt::http::BodyWriter write) {
   if (auto rewinds = check_rewind(); !rewinds) return rewinds;
   next_ = held_ = 0;
   while (next_ != slices_.size() || !has_ended_) {

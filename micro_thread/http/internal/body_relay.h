@@ -23,7 +23,7 @@ class BodyRelay {
   /// Starts the function in a child of the caller.
   [[nodiscard]] Result<void> start(TimePoint deadline);
   /// Passes the body to `write` from its start, and then gives the function's outcome or rethrows.
-  [[nodiscard]] Result<void> copy_to(mt::http::Request::Writer write);
+  [[nodiscard]] Result<void> copy_to(mt::http::BodyWriter write);
   /// Fails if a further `copy_to` would, as the start is gone.
   [[nodiscard]] Result<void> check_rewind() const noexcept;
 

@@ -3,6 +3,7 @@
 // One request and its outcome, apart from any version of the protocol.
 
 #include <micro_thread/base/detail/block_cache.h>
+#include <micro_thread/http/detail/body_source.h>
 #include <micro_thread/http/message.h>
 
 #include <span>
@@ -50,18 +51,6 @@ struct Call {
   bool is_duplex = false;
   bool asks_for_gzip = false;
   bool follows_redirects = false;
-};
-
-/// The rest of a response's body.
-class BodySource : public BlockAllocated {
- public:
-  BodySource() = default;
-  BodySource(const BodySource&) = delete;
-  BodySource& operator=(const BodySource&) = delete;
-  virtual ~BodySource() = default;
-
-  /// As `BodyReader::read`.
-  [[nodiscard]] virtual Result<std::string_view> read(Deadline deadline) = 0;
 };
 
 struct Answer {

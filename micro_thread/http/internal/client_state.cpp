@@ -5,6 +5,7 @@
 #include <micro_thread/http/internal/direct_call.h>
 #include <micro_thread/http/internal/redirect.h>
 #include <micro_thread/http/internal/request_head.h>
+#include <micro_thread/sched/current.h>
 
 namespace mt::detail::http {
 
@@ -18,7 +19,8 @@ namespace mt::detail::http {
   });
   const Timing streamed =
       deadline.is_never() ? Timing{.patience = options_.timeout} : Timing{deadline.time()};
-  call.timing = call.stream != nullptr ? streamed : Timing{streamed.next()};
+  const bool is_bounded = !deadline.is_never() || !current_deadline().is_never();
+  call.timing = call.stream != nullptr ? streamed : Timing{is_bounded ? deadline.time() : streamed.next()};
   if (call.body_timing) call.body_timing = streamed;
 }
 

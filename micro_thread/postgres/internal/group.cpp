@@ -19,8 +19,8 @@ Result<void> check_options(const PoolOptions& options) {
       return flaw.with_reason("an address is HOST:PORT; a connection string belongs in url");
   }
   if (options.backend.tls) return flaw.with_reason("TLS is set in the URL, with sslmode and sslrootcert");
-  if (options.max_connections == 0 || options.max_result == 0)
-    return flaw.with_reason("max_connections and max_result must be positive");
+  if (options.max_connections == 0 || options.max_response == 0)
+    return flaw.with_reason("max_connections and max_response must be positive");
   if (std::min({options.idle_timeout, options.max_age, options.timeout}) <= Duration::zero())
     return flaw.with_reason("idle_timeout, max_age and timeout must be positive");
   return {};

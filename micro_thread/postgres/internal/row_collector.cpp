@@ -21,7 +21,7 @@ Result<void> RowCollector::add_row(const PGresult& result) {
     const auto size = static_cast<std::size_t>(PQgetlength(&result, 0, column));
     if (into.text.size() + size + (into.cells.size() + 1) * sizeof(Table::Cell) > limit_)
       return Error(Errc::too_large, "recv")
-          .with_reason("it is past max_result; see for_each")
+          .with_reason("it is past max_response; see for_each")
           .with_limit(limit_)
           .with_sent();
     into.text.append({PQgetvalue(&result, 0, column), size});

@@ -94,7 +94,7 @@ Result<void> Session::prepare(StatementCache::Entry& entry, const Parameters& pa
 }
 
 Result<Rows> Session::execute(const Statement& statement, const Parameters& parameters, const char* name,
-                              std::size_t max_result, Deadline deadline) {
+                              std::size_t max_response, Deadline deadline) {
   PGconn* own = connection.get();
   const char* sql = statement.query.sql().data();
   int status = 0;
@@ -113,7 +113,7 @@ Result<Rows> Session::execute(const Statement& statement, const Parameters& para
   const Deadline to_send =
       statement.visit != nullptr ? std::min<Deadline>(deadline, statement.patience) : deadline;
   if (auto sent = connection.finish_sending(status, to_send); !sent) return sent.error().with_sent();
-  RowCollector rows(statement, max_result);
+  RowCollector rows(statement, max_response);
   if (auto read = read_results(&rows, deadline, statement.patience); !read) return read.error();
   return rows.rows();
 }
@@ -134,13 +134,13 @@ Result<Rows> Session::run(const Statement& statement, const PoolOptions& options
   sent = true;
   ++counts_->statements;
   if (entry != nullptr && !entry->name.empty() && parameters.fit(entry->types)) {
-    Result<Rows> rows = execute(statement, parameters, entry->name.c_str(), options.max_result, deadline);
+    Result<Rows> rows = execute(statement, parameters, entry->name.c_str(), options.max_response, deadline);
     if (rows || !may_be_stale_ || connection.state() != PQTRANS_IDLE) return rows;
     cache_.unprepare(*entry);
   } else if (entry != nullptr && std::has_single_bit(++entry->misfits)) {
     cache_.unprepare(*entry);  // The types may be stale. But some never fit, so this gets rarer.
   }
-  return execute(statement, parameters, nullptr, options.max_result, deadline);
+  return execute(statement, parameters, nullptr, options.max_response, deadline);
 }
 
 Session::Settled Session::settle() {

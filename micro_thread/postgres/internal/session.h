@@ -47,7 +47,7 @@ class Session {
   [[nodiscard]] Result<void> prepare(StatementCache::Entry& entry, const Parameters& parameters,
                                      Deadline deadline);
   [[nodiscard]] Result<Rows> execute(const Statement& statement, const Parameters& parameters,
-                                     const char* name, std::size_t max_result, Deadline deadline);
+                                     const char* name, std::size_t max_response, Deadline deadline);
   [[nodiscard]] Result<void> await_end(int send_status, Deadline deadline);
   [[nodiscard]] Result<void> read_results(RowCollector* rows, Deadline deadline,
                                           Duration patience = Duration::max());

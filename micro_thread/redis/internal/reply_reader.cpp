@@ -205,7 +205,7 @@ void ReplyReader::check_item(std::size_t bytes) noexcept {
 
 bool ReplyReader::has_room_for(std::size_t bytes) noexcept {
   if (held_ <= limit_ && bytes <= limit_ - held_) return true;
-  failure_ = Error(Errc::too_large, "recv").with_reason("the reply is past max_reply").with_limit(limit_);
+  failure_ = Error(Errc::too_large, "recv").with_reason("the reply is past max_response").with_limit(limit_);
   return false;
 }
 

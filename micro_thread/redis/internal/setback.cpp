@@ -14,7 +14,7 @@ bool is_of_the_connection(const Error& error) noexcept {
   if (error == Errc::timed_out) return error.step() != "call";
   const std::error_category& category = error.code().category();
   return error == Errc::closed || error == Errc::end_of_stream || error == Errc::unresolved ||
-         error.code() == TlsErrc::cut_short || category == std::system_category() ||
+         error.code() == tls::Code::cut_short || category == std::system_category() ||
          (category == std::generic_category() && error != std::errc::invalid_argument);
 }
 

@@ -44,10 +44,10 @@ Result<void> SharedConnections::use_transport(std::unique_ptr<Transport> transpo
 SharedConnection::SharedConnection(SharedConnections& server, std::unique_ptr<Transport> transport)
     : Channel(unframed(), server, std::move(transport)),
       server_(server),
-      replies_(server.node.options().max_reply) {}
+      replies_(server.node.options().max_response) {}
 
 Result<void> SharedConnection::deliver_replies() try {
-  replies_.set_limit(server_.node.options().max_reply);
+  replies_.set_limit(server_.node.options().max_response);
   while (true) {
     const Result<std::string_view> bytes = next_frame();
     if (!bytes) return bytes.error();

@@ -64,7 +64,7 @@ class OpenSslClient final : public TlsClientContext, public std::enable_shared_f
                                         [&] { return trusted ? Result<void>() : trusted.error(); });
     if (shaken || !offers_session) return shaken;
     // Some servers issue tickets, and then abort every handshake that offers one.
-    if (shaken.error().code().category() == tls_category()) {
+    if (shaken.error().code().category() == tls::error_category()) {
       sessions_.shun(session_key);
     } else {
       sessions_.forget(session_key);

@@ -41,7 +41,8 @@ Result<TlsFiles> TlsFiles::read(const std::string& certificate, const std::strin
   // Or the error would quote the key.
   for (const std::string* path : {&certificate, &key, &ca}) {
     if (path->find("-----BEGIN") != std::string::npos || path->find('\n') != std::string::npos)
-      return Error(TlsErrc::bad_file, "set up TLS").with_reason("give the path of a PEM file, not its text");
+      return Error(tls::Code::bad_file, "set up TLS")
+          .with_reason("give the path of a PEM file, not its text");
   }
   TlsFiles files{{certificate, {}}, {key, {}}, {ca, {}}};
   if (certificate.empty() && !key.empty())

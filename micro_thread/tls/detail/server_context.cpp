@@ -15,7 +15,7 @@ class OpenSslServer final : public TlsServerContext, public std::enable_shared_f
                       std::shared_ptr<TicketKeys> ticket_keys) {
     const NoPark guard("OpenSSL");
     if (files.certificate.path.empty())
-      return Error(TlsErrc::bad_file, certificate_step).with_reason("a server needs one");
+      return Error(tls::Code::bad_file, certificate_step).with_reason("a server needs one");
     Result<std::string> protocols = encode_alpn(alpn);
     if (!protocols) return protocols.error();
     alpn_ = std::move(*protocols);

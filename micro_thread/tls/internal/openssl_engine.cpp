@@ -29,7 +29,7 @@ bool OpenSslEngine::is_starved(std::string_view input) const noexcept {
 }
 
 Result<bool> OpenSslEngine::shake_hands(std::string_view& input, Buffer& output) {
-  if (!has_begun_ && !Wire::looks_like_tls(input)) return Error(TlsErrc::not_tls, "handshake");
+  if (!has_begun_ && !Wire::looks_like_tls(input)) return Error(tls::Code::not_tls, "handshake");
   has_begun_ = has_begun_ || Wire::front_record(input) != 0;
   has_work_ = false;
   const NoPark guard("OpenSSL");
@@ -38,7 +38,7 @@ Result<bool> OpenSslEngine::shake_hands(std::string_view& input, Buffer& output)
   const bool is_done = SSL_do_handshake(&connection) == 1;
   if (!is_done && !wire_.has_run_dry()) return explain_failure(connection, signs);
   if (!is_done && Wire::has_bad_header(input))
-    return Error(TlsErrc::protocol, "handshake").with_reason("bad record header");
+    return Error(tls::Code::protocol, "handshake").with_reason("bad record header");
   RecordBuffers::free(connection);
   if (is_done) info = std::make_shared<const TlsInfo>(describe_connection(connection));
   last_flight_can_wait = is_server_ && SSL_version(&connection) >= TLS1_3_VERSION;
@@ -64,7 +64,7 @@ std::size_t OpenSslEngine::decrypt(std::string_view& input, std::span<char> room
       } else if (!wire_.has_run_dry()) {
         end = fail();
       } else if (Wire::has_bad_header(input)) {
-        end = failure_ = TlsErrc::protocol;
+        end = failure_ = tls::Code::protocol;
       }
       break;
     }

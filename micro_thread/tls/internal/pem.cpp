@@ -20,7 +20,7 @@ int refuse_password(char* /*into*/, int /*size*/, int /*writes*/, void* was_aske
 Error file_error(const TlsFiles::File& file, const char* step) {
   constexpr std::size_t longest = 70;  // An Error would cut off the end, which says the most.
   const std::string& path = file.path;
-  return {TlsErrc::bad_file, step,
+  return {tls::Code::bad_file, step,
           path.size() <= longest ? path : "..." + path.substr(path.size() - longest)};
 }
 

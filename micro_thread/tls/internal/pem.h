@@ -13,7 +13,7 @@ inline constexpr const char* certificate_step = "load the certificate";
 inline constexpr const char* key_step = "load the key";
 inline constexpr const char* ca_step = "load the authorities";
 
-/// `TlsErrc::bad_file`, naming the file.
+/// `tls::Code::bad_file`, naming the file.
 [[nodiscard]] Error file_error(const TlsFiles::File& file, const char* step);
 
 /// At least one.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sync_frame/client_kind.h>
+#include <sync_frame/detail/client_kind.h>
 #include <sync_frame/internal/config/config.h>
 
 namespace mt::detail::frame {

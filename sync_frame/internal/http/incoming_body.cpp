@@ -170,8 +170,9 @@ Result<void> IncomingBody::take_piece() {
   return {};
 }
 
-Result<std::string_view> IncomingBody::read() {
+Result<std::string_view> IncomingBody::read(Deadline deadline) {
   if (auto allowed = check_caller(); !allowed) return allowed.error();
+  const DeadlineScope limit(deadline);
   want_ = Want::pieces;
   invite();
   while (inflater_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/http/detail/body_source.h>
 #include <micro_thread/http/detail/gzip.h>
 #include <micro_thread/http/detail/text.h>
 #include <micro_thread/sync/event.h>
@@ -14,7 +15,7 @@ struct RouteExchange;
 
 /// A request's body on its way from the connection to the handler. The connection reads only as much as the
 /// handler wants.
-class IncomingBody {
+class IncomingBody final : public http::BodySource {
  public:
   enum class Want : std::uint8_t {
     nothing_yet,
@@ -32,9 +33,6 @@ class IncomingBody {
   };
 
   IncomingBody(RouteExchange& exchange, const Terms& terms, Want want) noexcept;
-  static void lend(std::shared_ptr<IncomingBody> body, HttpRequest& request) noexcept {
-    request.stream.body_ = std::move(body);
-  }
 
   // For the connection.
 
@@ -66,7 +64,7 @@ class IncomingBody {
   void expect_gzip(std::string& body);
   /// Moves all of it into `into`. A second call does nothing.
   [[nodiscard]] Result<void> read_all(std::string& into);
-  [[nodiscard]] Result<std::string_view> read();
+  [[nodiscard]] Result<std::string_view> read(Deadline deadline) override;
   /// Sends the `100 Continue`, if the client waits for one.
   void invite();
   /// The handler wants no more. Returns whether another request can still follow on the connection.

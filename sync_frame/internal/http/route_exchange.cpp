@@ -55,23 +55,22 @@ void RouteExchange::find_route(const Router& router) {
   route = match.index;
   if (match.route == nullptr) return;
   timeout = match.route->options.timeout;
-  concurrency = match.route->options.concurrency.value_or(SIZE_MAX);
+  concurrency = match.route->options.max_in_flight.value_or(SIZE_MAX);
 }
 
 std::shared_ptr<IncomingBody> RouteExchange::expect_body(std::uint64_t default_limit,
                                                          std::optional<std::uint64_t> length,
                                                          bool awaits_continue) {
   const bool starts_now = streams_its_body() || Chain::starts_at_head(match);
-  const IncomingBody::Terms terms{.limit = match.route != nullptr
-                                               ? match.route->options.body_limit.value_or(default_limit)
-                                               : default_limit,
-                                  .length = length,
-                                  .awaits_continue = awaits_continue,
-                                  .is_streamed = streams_its_body()};
+  const IncomingBody::Terms terms{
+      .limit = match.route != nullptr ? match.route->options.max_body.value_or(default_limit) : default_limit,
+      .length = length,
+      .awaits_continue = awaits_continue,
+      .is_streamed = streams_its_body()};
   auto coming = std::make_shared<IncomingBody>(
       *this, terms, starts_now ? IncomingBody::Want::nothing_yet : IncomingBody::Want::all);
   if (starts_now) incoming = coming;
-  if (streams_its_body()) IncomingBody::lend(coming, request);
+  if (streams_its_body()) request.stream = mt::http::BodyReader(coming);
   return coming;
 }
 

@@ -29,7 +29,7 @@ const char* find_route_flaw(const HttpRoute& route, const Pattern& pattern) noex
   if (!http::is_token(route.method) || pattern.empty() || !route.handler)
     return "is malformed, or has no handler";
   if (route.options.timeout.value_or(Duration::max()) <= Duration::zero()) return "needs a positive timeout";
-  return route.options.concurrency == 0U ? "needs a positive concurrency" : nullptr;
+  return route.options.max_in_flight == 0U ? "needs a positive max_in_flight" : nullptr;
 }
 
 }  // namespace

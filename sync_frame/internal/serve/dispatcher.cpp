@@ -105,7 +105,7 @@ void Dispatcher::serve(Exchange& exchange) {
   if (route.running >= exchange.concurrency) {
     return shed(
         exchange,
-        Error(Errc::full, admitting).with_reason("see its route's concurrency").with_limit(route.running));
+        Error(Errc::full, admitting).with_reason("see its route's max_in_flight").with_limit(route.running));
   }
   if (!Admission::begin_turn(exchange, route, time)) return shed_for_latency(exchange, route.handlers);
 

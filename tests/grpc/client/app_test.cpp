@@ -109,7 +109,7 @@ MT_TEST(Tls, OffersH2AndVerifiesTheServer, .runs = 1) {
   const Certificate stranger = Certificate::authority();
   const auto reply = trust.client(server.address(), {.ca = stranger.file()}).Safe({});
   ASSERT_TRUE(fails_with(reply, Code::unavailable));
-  EXPECT_EQ(reply.error().code(), mt::TlsErrc::untrusted);
+  EXPECT_EQ(reply.error().code(), mt::tls::Code::untrusted);
 }
 
 MT_TEST(Tls, ShowsOurCertificateOrSaysThatOneIsWanted, .runs = 1) {
@@ -121,7 +121,7 @@ MT_TEST(Tls, ShowsOurCertificateOrSaysThatOneIsWanted, .runs = 1) {
   EXPECT_EQ(summary(known.Safe(note("tls"))), "h2 ann");
   const auto reply = trust.client(server.address()).Unary({});
   ASSERT_TRUE(fails_with(reply, Code::unavailable));
-  EXPECT_EQ(reply.error().code(), mt::TlsErrc::certificate_required) << outcome(reply);
+  EXPECT_EQ(reply.error().code(), mt::tls::Code::certificate_required) << outcome(reply);
   EXPECT_FALSE(reply.error().may_have_been_sent());
 }
 

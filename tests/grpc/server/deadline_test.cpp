@@ -152,7 +152,7 @@ HTTP2_TEST(GrpcCancel, ReachesTheHandlerAndItsChildren) {
 }
 
 HTTP2_TEST(GrpcAdmission, ShedsPastAMethodsConcurrency) {
-  const Server server = serve_probe({}, {}, {.methods = {{"Chat", {.concurrency = 1}}}});
+  const Server server = serve_probe({}, {}, {.methods = {{"Chat", {.max_in_flight = 1}}}});
   Caller caller(server);
   const std::uint32_t first = caller.begin("Chat");
   take(1ms);

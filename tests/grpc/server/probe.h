@@ -51,7 +51,7 @@ struct Probe : probe::ProbeService {
 };
 
 inline Server serve_probe(const Handlers& handlers = {}, Flags flags = {},
-                          const mt::GrpcOptions& options = {}) {
+                          const mt::grpc::ServerOptions& options = {}) {
   return h2::serve([=](mt::App& app) { app.serve_grpc(Probe(handlers), options); }, std::move(flags));
 }
 

@@ -190,7 +190,8 @@ HTTP2_TEST(GrpcMiddleware, CanReadTheMessageAddHeadersAndOverruleTheReply) {
 TEST(GrpcSetup, MistakesThrow) {
   mt::App app;
   EXPECT_THROW(app.serve_grpc(Probe(), {.methods = {{"Unery", {}}}}), std::invalid_argument);
-  EXPECT_THROW(app.serve_grpc(Probe(), {.methods = {{"Unary", {.concurrency = 0}}}}), std::invalid_argument);
+  EXPECT_THROW(app.serve_grpc(Probe(), {.methods = {{"Unary", {.max_in_flight = 0}}}}),
+               std::invalid_argument);
   app.serve_grpc(Probe());
   EXPECT_THROW(app.serve_grpc(Probe()), std::invalid_argument);
   EXPECT_THROW(app.serve_connections([](mt::Stream&) {}), std::invalid_argument);

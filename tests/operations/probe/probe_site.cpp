@@ -74,7 +74,7 @@ int main(int argc, char** argv) {
                   {"GET", "/release", [](const HttpRequest&) { return released.set(), HttpResponse{204}; }},
                   {"POST", "/form", describe},
                   {"GET", "/download/{thousands}", give_download},
-                  {"*", "/{id}/image", take_upload, {.body_limit = UINT64_MAX, .stream_body = true}},
+                  {"*", "/{id}/image", take_upload, {.max_body = UINT64_MAX, .stream_body = true}},
                   {"GET", "/7", [](const HttpRequest&) { return mt::http::json_response({{"id", 7}}); }}});
   return app.run();
 }

@@ -83,8 +83,8 @@ TEST_P(TheirServer, OpenSslServesABackendAndItsRefusalsAreNamed) {
           .code();
     };
     EXPECT_EQ(fault_of(mt::tls::Client::create({authority.file()}).value()),
-              mt::TlsErrc::certificate_required);
-    EXPECT_EQ(fault_of(client_as(Certificate::authority().issue())), mt::TlsErrc::certificate_rejected);
+              mt::tls::Code::certificate_required);
+    EXPECT_EQ(fault_of(client_as(Certificate::authority().issue())), mt::tls::Code::certificate_rejected);
     const mt::Backend backend(
         {.framing = mt::framing::line()},
         {.addresses = {port.address().to_string()}, .connect_timeout = patience, .tls = client_as(billing)});

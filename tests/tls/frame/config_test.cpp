@@ -68,7 +68,7 @@ REAL_TEST(TlsReload, AChangedClientCaEndsTheOldSessions) {
   EXPECT_EQ(name_served_by(app, tls), "localhost");
   folder.write("clients.pem", Certificate::authority().pem());
   app.reload();
-  EXPECT_TLS_FAILS(call_over(tls, app.address()), TlsErrc::certificate_rejected);
+  EXPECT_TLS_FAILS(call_over(tls, app.address()), mt::tls::Code::certificate_rejected);
 }
 
 REAL_TEST(TlsConfig, MistakesAreNamedAtTheStart) {
@@ -92,7 +92,7 @@ REAL_TEST(TlsConfig, AnExpiredCertificateServesWithAWarning) {
   TestApp app(tls_flags(expired));
   app.launch(echo_request);
   EXPECT_TRUE(app.logs("tls.certificate has expired"));
-  EXPECT_TLS_FAILS(call_over(pki.client(), app.address()), TlsErrc::expired);
+  EXPECT_TLS_FAILS(call_over(pki.client(), app.address()), mt::tls::Code::expired);
 }
 
 /// Serves what its backend answers.
@@ -214,7 +214,7 @@ REAL_TEST(TlsReload, ItAddsProtectionWithAWarningAndTakesNoneAway) {
   EXPECT_THAT(thrown_by([&] { reload_with(pair + backend); }), HasSubstr("cannot turn off tls.client_ca"));
   EXPECT_THAT(thrown_by([&] { reload_with(pair + clients); }),
               HasSubstr("cannot turn off backends.db.tls.enabled"));
-  EXPECT_TLS_FAILS(call_over(pki.client(), app.address()), TlsErrc::certificate_required);
+  EXPECT_TLS_FAILS(call_over(pki.client(), app.address()), mt::tls::Code::certificate_required);
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ REAL_TEST(TlsListener, EveryKindGainsItByConfigAloneAndKnowsItsClient) {
   TlsClient browser(app.address("http"), tls);
   EXPECT_THAT(http_get(browser, "/"), EndsWith("billing by http/1.1"));
   for (const char* name : {"main", "codec", "http", "own", "admin"})
-    EXPECT_TLS_FAILS(call_over(pki.client(), app.address(name)), TlsErrc::certificate_required) << name;
+    EXPECT_TLS_FAILS(call_over(pki.client(), app.address(name)), mt::tls::Code::certificate_required) << name;
   EXPECT_TRUE(app.logs("TLS handshake: The peer sent no certificate"));
 
   ASSERT_TRUE(app.reaches(&Stats::connections, 0));

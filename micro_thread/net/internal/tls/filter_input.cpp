@@ -80,7 +80,7 @@ std::size_t Filter::decrypt(std::string_view& input, std::span<char> room) noexc
   const std::size_t size = engine_->decrypt(input, room, output_, end);
   is_starved_ = engine_->is_starved(input);
   if (output_.size() != output_before) [[unlikely]] {  // An alert.
-    if (unsent() > most_unsent_answers && !end) end = TlsErrc::protocol;
+    if (unsent() > most_unsent_answers && !end) end = tls::Code::protocol;
     aim_send();
     send_later();
   }
@@ -135,7 +135,7 @@ Result<void> Filter::await_verdict(Deadline deadline) {
     (void)on_received(call, {});
   }
   engine_->awaits_verdict = false;
-  if (read_error_.category() != tls_category()) return {};
+  if (read_error_.category() != tls::error_category()) return {};
   return socket_.failure<void>(read_error_, "send");
 }
 
@@ -152,7 +152,7 @@ void Filter::skip_to_data() noexcept try {
 std::error_code Filter::find_alert() noexcept try {
   if (has_input()) (void)take({});
   if (!has_input() && !read_error_ && !socket_.is_being_read()) (void)receive_now();
-  return read_error_.category() == tls_category() ? read_error_ : std::error_code();
+  return read_error_.category() == tls::error_category() ? read_error_ : std::error_code();
 } catch (const std::bad_alloc&) {
   return {};
 }

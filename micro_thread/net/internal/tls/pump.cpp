@@ -81,7 +81,8 @@ void FilterPump::end_receive(std::size_t size) noexcept {
 }
 
 std::error_code FilterPump::read_error() const noexcept {
-  return filter_.was_cut_short() && filter_.is_inside_a_record() ? TlsErrc::cut_short : filter_.read_error();
+  return filter_.was_cut_short() && filter_.is_inside_a_record() ? tls::Code::cut_short
+                                                                 : filter_.read_error();
 }
 
 void FilterPump::encrypt() noexcept {

@@ -53,7 +53,7 @@ class MapRefresher::Round {
   Result<Layout> ask(const Target& target) {
     Result<Stream> stream = seeds_.dial(target, {});
     if (!stream) return stream.error();
-    DedicatedConnection connection(std::move(*stream), target.address, seeds_.options().max_reply);
+    DedicatedConnection connection(std::move(*stream), target.address, seeds_.options().max_response);
     const Result<Reply> reply = connection.call({"CLUSTER", "SLOTS"}, {});
     return reply ? layout_of(*reply, AddressText(target.address).view()) : reply.error();
   }

@@ -10,8 +10,8 @@ namespace mt::detail::redis {
 /// A connection that serves one caller at a time, so that it may block, watch keys or subscribe.
 class DedicatedConnection : public Link<DedicatedConnection> {
  public:
-  DedicatedConnection(Stream stream, const Endpoint& peer, std::size_t max_reply) noexcept
-      : stream_(std::move(stream)), peer_(peer), replies_(max_reply) {}
+  DedicatedConnection(Stream stream, const Endpoint& peer, std::size_t max_response) noexcept
+      : stream_(std::move(stream)), peer_(peer), replies_(max_response) {}
   ~DedicatedConnection() { unlink(); }
 
   /// One outcome for each command. A failure of its own closes it. If it `may_block`, a deadline or a cancel

@@ -6,7 +6,7 @@ namespace mt::detail::redis {
 
 Outcomes Borrowed::exchange(const Batch& batch, Deadline deadline, bool may_block) {
   DedicatedConnection& connection = **lease_;
-  connection.set_max_reply(node_->options().max_reply);
+  connection.set_max_reply(node_->options().max_response);
   Outcomes outcomes = connection.exchange(batch, deadline, may_block);
   for (std::size_t place = 0; place < outcomes.size(); ++place) {
     const Result<Reply>& outcome = outcomes[place];
@@ -76,7 +76,7 @@ Result<std::unique_ptr<DedicatedConnection>> DedicatedPool::connect(const Replic
   ++(stream ? opened_ : node_.group.stats.connect_failures);
   if (!stream) return stream.error();
   auto connection = std::make_unique<DedicatedConnection>(std::move(*stream), replica.target.address,
-                                                          node_.options().max_reply);
+                                                          node_.options().max_response);
   open_.push_back(*connection);
   return connection;
 }
@@ -84,7 +84,7 @@ Result<std::unique_ptr<DedicatedConnection>> DedicatedPool::connect(const Replic
 ResourcePoolOptions DedicatedPool::pool_options(const Replica& replica) const {
   return {.name = fmt::format("Redis {}", replica.target.address),
           .max_size = node_.options().max_dedicated,
-          .idle_timeout = node_.options().dedicated_idle,
+          .idle_timeout = node_.options().idle_timeout,
           .make_timeout = Duration::max()};  // The dial has its own.
 }
 

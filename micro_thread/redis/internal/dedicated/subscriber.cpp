@@ -12,9 +12,9 @@ std::size_t footprint(const Message& message) noexcept {
 }  // namespace
 
 Result<void> Subscriber::start(Deadline deadline) {
-  if (options_.max_buffered == 0 || options_.ping_every <= Duration::zero()) {
+  if (options_.max_buffered == 0 || options_.keepalive <= Duration::zero()) {
     return Error(std::errc::invalid_argument, "subscribe")
-        .with_reason("max_buffered and ping_every must be positive");
+        .with_reason("max_buffered and keepalive must be positive");
   }
   std::vector<Topic> topics;
   topics.reserve(options_.channels.size() + options_.patterns.size());

@@ -42,7 +42,7 @@ Error Subscriber::run_session() {
   // It must never go back to the pool, even after an exception.
   const std::unique_ptr<Borrowed, void (*)(Borrowed*)> closer(&*borrowed,
                                                               [](Borrowed* own) { (*own)->close(); });
-  (*borrowed)->set_max_reply(topology->settings.max_reply);
+  (*borrowed)->set_max_reply(topology->settings.max_response);
   if (wanted_.empty()) outage_.reset();
   heard_at_ = now();
 
@@ -64,7 +64,7 @@ Error Subscriber::run_session() {
 Result<void> Subscriber::write(Borrowed& connection, const Topology& topology, const Task<Error>& reader) {
   const Duration patience = topology.settings.backend.connect_timeout;
   TimePoint asked_at = now();
-  TimePoint next_ping = saturating_add(asked_at, options_.ping_every);
+  TimePoint next_ping = saturating_add(asked_at, options_.keepalive);
   while (!reader.done()) {
     if (topology.replaced.is_set() || connection.is_dismissed())
       return Error(Errc::closed, "subscribe").with_reason("the client has another server now");
@@ -76,7 +76,7 @@ Result<void> Subscriber::write(Borrowed& connection, const Topology& topology, c
 
     Batch batch;
     if (time >= next_ping) {
-      next_ping = saturating_add(time, options_.ping_every);
+      next_ping = saturating_add(time, options_.keepalive);
       for (const auto& [topic, interest] : wanted_) {
         if (interest.refusal && !interest.is_asked) unasked_.insert(topic);
       }
