@@ -90,9 +90,10 @@ int mt_exec_all_task(IMtTaskList& tasks) {
     task->SetResult(task->Process());
   };
   mt::detail::FanOutChildren children(*scheduler, process);
-  for (IMtTask* task : tasks) {
-    if (task != nullptr) children.start(reinterpret_cast<std::size_t>(task));
-  }
+  children.start_many(tasks.size() - skipped, [next = tasks.begin()]() mutable {
+    while (*next == nullptr) ++next;
+    return reinterpret_cast<std::size_t>(*next++);
+  });
   children.join();
   return 0;
 }

@@ -32,11 +32,15 @@ auto exec_all_task(Range&& items, F&& task, const ExecOptions& options = {}) {
   }
 
   // Children start in order, so one cursor serves them all.
+  constexpr bool is_indexed = std::ranges::random_access_range<Range>;
   auto cursor = std::ranges::begin(items);
   std::size_t position = 0;
   const auto run = [&](std::size_t index) {
-    for (; position < index; ++position) ++cursor;
-    const auto mine = cursor;
+    if constexpr (!is_indexed) {
+      for (; position < index; ++position) ++cursor;
+    }
+    const auto mine = std::ranges::next(
+        cursor, is_indexed ? static_cast<std::ranges::range_difference_t<Range>>(index) : 0);
     detail::run_into(results[index], task, *mine);
   };
   const auto skip = [&](std::size_t index, const Error& why) { detail::refill(results[index], why); };

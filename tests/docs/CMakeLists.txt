@@ -37,13 +37,14 @@ function(mt_add_manual_program name source)
 endfunction()
 
 find_package(CURL)
+find_program(MT_PYTHON python3 REQUIRED)
 if(TARGET server_support)
   mt_add_program(with_server with_server.cpp)
   target_link_libraries(with_server PRIVATE server_support)
   mt_build_as_tests(with_server)
 endif()
 
-# Every ```cpp block of the manual is a whole program, which must compile and exit with 0.
+# Every ```cpp block of the manual is a whole program, and the ```console block after it is its test.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 
@@ -90,18 +91,13 @@ foreach(page IN LISTS pages)
     endif()
     file(CONFIGURE OUTPUT ${name}.cpp CONTENT "@code@" @ONLY)
     mt_add_manual_program(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-    set(command ${name})
-    if(code MATCHES "sync_frame")
-      list(APPEND command --check-config)  # Or one that calls `run` would serve for ever.
-    elseif(code MATCHES "micro_thread/(redis|postgres)/")
-      set(command with_server ${CMAKE_MATCH_1} $<TARGET_FILE:${name}>)
-    elseif(code MATCHES "curl/curl.h")
-      list(APPEND command file:///dev/null)
+    set(command ${MT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/run_session.py ${page} ${number} $<TARGET_FILE_DIR:${name}>)
+    if(code MATCHES "micro_thread/(redis|postgres)/")
+      list(PREPEND command with_server ${CMAKE_MATCH_1})
     endif()
-    # The README's programs use well-known ports, where the test has started nothing.
-    if(NOT stem STREQUAL "README")
-      add_test(NAME docs.${stem}.${number} COMMAND ${command})
-      set_tests_properties(docs.${stem}.${number} PROPERTIES SKIP_RETURN_CODE 77)
-    endif()
+    add_test(NAME docs.${stem}.${number} COMMAND ${command})
+    set_tests_properties(docs.${stem}.${number} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
   endwhile()
 endforeach()
+
+add_test(NAME docs.links COMMAND ${MT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check_links.py ${PROJECT_SOURCE_DIR})

@@ -1,4 +1,5 @@
-// with_server redis|postgres PROGRAM: starts that server, and runs one of the manual's programs with its URL.
+// with_server redis|postgres COMMAND...: starts that server, and runs the command with its URL as one more
+// argument.
 
 #include <micro_thread/sched/run.h>
 
@@ -7,8 +8,9 @@
 
 namespace {
 
-int run_with(const char* program, const std::string& url) {
-  servers::ChildProcess child({program, url});
+int run_with(servers::Command command, const std::string& url) {
+  command.push_back(url);
+  servers::ChildProcess child(std::move(command));
   const int status = child.wait();
   fmt::print("{}", child.output());
   return status;
@@ -18,12 +20,13 @@ int run_with(const char* program, const std::string& url) {
 
 int main(int argc, char** argv) {
   constexpr int skipped = 77;
-  if (argc != 3) return 2;
+  if (argc < 3) return 2;
   const bool is_redis = std::string_view(argv[1]) == "redis";
   if (!servers::find_program(is_redis ? "redis-server" : "initdb"))
     return std::getenv("MT_REQUIRE_SERVERS") != nullptr ? 1 : skipped;
+  const servers::Command command(argv + 2, argv + argc);
   return mt::run([&] {
-    return is_redis ? run_with(argv[2], servers::RedisServer().url())
-                    : run_with(argv[2], servers::PostgresServer().address());
+    return is_redis ? run_with(command, servers::RedisServer().url())
+                    : run_with(command, servers::PostgresServer().address());
   });
 }

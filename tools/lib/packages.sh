@@ -13,7 +13,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
     libcli11-dev libtomlplusplus-dev libspdlog-dev nlohmann-json3-dev)
   test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libcurl4-openssl-dev python3 grpc-proto libgrpc++-dev)
   test_run_packages=(ccache git mold valgrind dnsmasq-base spin curl wrk gdb chromium
-    nghttp2-client python3-grpcio python3-protobuf openssl iproute2 systemd dpkg-dev file)
+    nghttp2-client python3-grpcio python3-protobuf openssl iproute2 systemd dpkg-dev file netcat-openbsd)
   sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19) # The last names the frames of a report.
   soak_packages=(iproute2 nftables openssl)
   lint_packages=(git clang-format-19 clang-tidy-19 libclang-19-dev llvm-19-dev shellcheck flake8 mypy doxygen)
@@ -41,6 +41,7 @@ has_equivalent() {
     dnsmasq-base) has_program dnsmasq ;;
     dpkg-dev) true ;; # Only a Debian package needs it.
     iproute2) has_program ip ;;
+    netcat-openbsd) has_program nc ;;
     linux-perf) has_program perf ;;
     procps) has_program pgrep ;;
     systemd) has_program systemctl ;;

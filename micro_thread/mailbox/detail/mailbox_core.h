@@ -53,6 +53,10 @@ class MailboxCore final : public SendQueue {
   [[nodiscard]] bool put_fast(T& message, std::size_t spare = 0) noexcept {
     const std::uint64_t word = reserve(closed | take_the_lock, spare);
     if (word == no_slot) return false;
+    // Only a slot that is known to be free, or this would take it from under the receiver.
+    if (const std::uint64_t ahead = word / one + 2 * lookahead<T>;
+        ahead + lookahead<T> / 2 < known_room_.load(std::memory_order_relaxed))
+      prefetch_to_write(slot(ahead));
     new (payload(word / one)) T(std::move(message));
     if (publish(word)) notify();
     return true;
@@ -99,6 +103,7 @@ class MailboxCore final : public SendQueue {
   /// Moves the first message out. There must be one.
   template <class T>
   [[nodiscard]] T take() noexcept {
+    __builtin_prefetch(slot(received_ + lookahead<T>));
     T message = move_out<T>();
     free_slots(1);
     mark_seen(message);
@@ -148,6 +153,20 @@ class MailboxCore final : public SendQueue {
   static constexpr std::uint64_t line_waits = 1;
 
   static constexpr std::uint64_t no_slot = ~std::uint64_t{0};
+
+  /// The slots in two cache lines. Each side's locked instruction waits for its slot's line to come from the
+  /// other core, unless that was asked for this early.
+  template <class T>
+  static constexpr std::uint64_t lookahead =
+      std::max<std::size_t>(128 / (sizeof(T) + sizeof(std::uint64_t)), 1);
+
+  static void prefetch_to_write(const char* place) noexcept {
+#if defined(__x86_64__)
+    asm("prefetchw %0" : : "m"(*place));  // Without -mprfchw, the built-in would ask only to read.
+#else
+    __builtin_prefetch(place, 1);
+#endif
+  }
 
   /// Takes the next position, unless the ring is full or one of the flags in `barriers` is set.
   /// With `spare`, it may also refuse if no more than that many slots are free. Returns `tail_` as it was, or

@@ -30,10 +30,7 @@ Error Socket::error(std::error_code code, const char* step) const noexcept {
   return with_peer(Error(code, step), name_);
 }
 
-std::error_code Socket::attach() { return attach(false); }
-std::error_code Socket::attach_lazily() { return attach(true); }
-
-inline std::error_code Socket::attach(bool lazily) {
+std::error_code Socket::attach(bool lazily) {
   Scheduler* scheduler = Scheduler::current();
   if (!fd_) return Errc::closed;
   if (scheduler == nullptr) return no_scheduler("").code();

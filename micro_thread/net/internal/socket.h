@@ -70,10 +70,12 @@ class Socket final : Watcher {
   [[nodiscard]] UniqueFd release() noexcept;
 
   /// Binds it to the calling scheduler, if it is not yet.
-  [[nodiscard]] std::error_code attach();
+  [[nodiscard]] std::error_code attach() {
+    return scheduler_ != nullptr && scheduler_ == Scheduler::current() ? std::error_code() : attach(false);
+  }
   /// The same, but epoll hears of it only when a call would block, or at `expect_events`. A connection that
   /// is read once, answered and closed then never registers.
-  [[nodiscard]] std::error_code attach_lazily();
+  [[nodiscard]] std::error_code attach_lazily() { return attach(true); }
   /// Comes before a wait for an edge on a lazily attached socket. If it fails, `may_have_input` turns true,
   /// so that a read is made and reports why.
   void expect_events() noexcept {

@@ -120,7 +120,8 @@ class Scheduler {
   [[nodiscard]] bool should_spin_for_process() const noexcept {
     return process_spin_.should_spin() && running_alone() && may_park();
   }
-  /// Spins until `has_come`, which looks at shared memory, or until there is other work or `idle_spin` is over.
+  /// Spins until `has_come`, which looks at shared memory, or until there is other work or `idle_spin` is
+  /// over.
   void spin_for_process(FunctionRef<bool()> has_come) noexcept;
   /// Tells that another process has just ended a sleep which began at `began`.
   void on_woken_by_process(TimePoint began) noexcept {
@@ -131,6 +132,10 @@ class Scheduler {
   /// Makes sure that `count` calls of `spawn_reserved` can follow, if the caller does not park first.
   [[nodiscard]] Result<void> reserve(std::size_t count) { return reserve(*default_class_, count); }
   void spawn_reserved(Scope& scope, const Job& job) noexcept { launch(*default_class_, scope).job = job; }
+  /// The same for `count` joined children at once, whose jobs differ only in the index that `next_index`
+  /// gives. spawn_siblings.h defines it.
+  template <class NextIndex>
+  void spawn_siblings(Scope& scope, Job job, std::size_t count, NextIndex next_index) noexcept;
   /// For one that serves many: reports no longer show the running micro-thread under its spawner.
   void leave_parent() noexcept { running_->spawner = nullptr; }
   /// For a report. It does not count against `max_micro_threads`, as that may be what the report is about.

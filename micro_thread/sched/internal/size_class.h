@@ -30,6 +30,16 @@ class SizeClass {
     return *std::exchange(warm_, warm_->next);
   }
 
+  /// Takes `count` records, at least one, and passes each to `prepare`. Returns the ends of their chain.
+  [[nodiscard]] std::pair<MicroThread*, MicroThread*> take(std::size_t count, auto prepare) noexcept {
+    untouched_ = std::min(untouched_, warm_count_ -= count);
+    MicroThread* const head = warm_;
+    MicroThread* tail = head;
+    for (prepare(*tail); --count != 0; prepare(*tail)) tail = tail->next;
+    warm_ = std::exchange(tail->next, nullptr);
+    return {head, tail};
+  }
+
   void put(MicroThread& thread) noexcept {
     thread.next = std::exchange(warm_, &thread);
     ++warm_count_;

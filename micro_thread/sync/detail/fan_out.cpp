@@ -25,7 +25,8 @@ void fan_out(std::size_t count, std::size_t max_parallel, FunctionRef<void(std::
   FanOutChildren children(*scheduler, run);
   std::size_t index = 0;
   if (max_parallel == 0 && admit(*scheduler, count)) {
-    while (index < count) children.start(index++);
+    children.start_many(count, [next = std::size_t{0}]() mutable { return next++; });
+    index = count;
   }
   for (; index < count; ++index) {
     if (max_parallel != 0) children.wait_until_at_most(max_parallel - 1);

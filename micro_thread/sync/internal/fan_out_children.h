@@ -1,7 +1,7 @@
 #pragma once
 
 #include <micro_thread/base/function_ref.h>
-#include <micro_thread/sched/internal/scheduler.h>
+#include <micro_thread/sched/internal/spawn_siblings.h>
 
 #include <exception>
 
@@ -15,6 +15,10 @@ class FanOutChildren {
 
   /// The caller has reserved a stack for it.
   void start(std::size_t argument) noexcept { scheduler_.spawn_reserved(scope_, {run_one, this, argument}); }
+  /// The same for `count` of them. Each call of `next_argument` gives one's.
+  void start_many(std::size_t count, auto next_argument) noexcept {
+    scheduler_.spawn_siblings(scope_, {run_one, this, 0}, count, next_argument);
+  }
 
   [[nodiscard]] bool idle() const noexcept { return scope_.size() == 0; }
   void wait_until_at_most(std::size_t running) noexcept { scope_.join(running); }

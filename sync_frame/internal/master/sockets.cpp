@@ -3,6 +3,7 @@
 #include <micro_thread/net/datagram_socket.h>
 #include <micro_thread/net/detail/keepalive.h>
 #include <micro_thread/net/listener.h>
+#include <micro_thread/sched/detail/simulated_thread.h>
 #include <netinet/tcp.h>
 #include <sync_frame/internal/serve/datagram_server.h>
 
@@ -143,7 +144,11 @@ class Opener {
       ask_for_destinations(fd.get(), address.family());
     } else {
       ::setsockopt(fd.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // For systemd's; ours have it.
-      if (::getenv("XDEFER")) ::setsockopt(fd.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &on, sizeof on);
+      // An HTTP client speaks first, so one wake-up can accept it and read its request. The kernel holds a
+      // silent one back for a second of real time, which a test on virtual time would not wait for.
+      const int seconds =
+          server.protocol && server.protocol->is_http() && SimulatedThread::current() == nullptr ? 1 : 0;
+      ::setsockopt(fd.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds);
       set_keepalive(fd.get(), std::max(ListenOptions().user_timeout, config_.timeouts.write));
     }
     sockets_.push_back({&server, label, std::move(fd), address});

@@ -36,8 +36,9 @@ double micro_thread(const Work& work) {
 }
 
 double batch(const Work& work) {
-  std::vector<std::uint64_t> values;
-  return stream(work, [&](Mailbox& mailbox, std::size_t most, auto check) {
+  return stream(work, [](Mailbox& mailbox, std::size_t most, auto check) {
+    // The receiver's own: on this thread's stack it could share a cache line with the sender's Address.
+    thread_local std::vector<std::uint64_t> values;
     values.clear();
     mailbox.receive_batch(values, std::min(most, capacity)).value();
     std::ranges::for_each(values, check);
