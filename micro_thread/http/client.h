@@ -15,7 +15,7 @@ namespace mt::http {
 /// When a client speaks HTTP/2 and not HTTP/1.1.
 enum class Http2 : std::uint8_t {
   when_offered,     ///< To an https server that agrees to it in the handshake.
-  prior_knowledge,  ///< Also to every http server, unless a proxy is in between. One that cannot fails the
+  prior_knowledge,  ///< Also to every http server that is not behind a proxy. One without it fails the call.
   never,            ///< Always HTTP/1.1.
 };
 

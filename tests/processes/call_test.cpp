@@ -152,3 +152,18 @@ REAL_TEST(ProcessCall, NoAnswerIsLostAsCallersStartAndStopSpinning) {
   }
   mailbox.close();
 }
+
+SCHEDULER_TEST(ProcessCall, ASpinEndsAtTheDeadline, .idle_spin = 1h) {
+  const auto mailbox = make_mailbox();
+  const Peer other([&] {
+    mt::ProcessReceiver own = mailbox.open_receiver().value();
+    while (auto call = own.receive()) {
+      if (call->bytes() == "slow") std::ignore = hang();
+      mt::sleep(1ms).value();  // So that the caller sleeps once, and learns to spin.
+      call->reply("done").value();
+    }
+  });
+  const mt::ProcessSender sender = mailbox.open_sender().value();
+  for (int count = 0; count < 3; ++count) EXPECT_EQ(reply_to(sender, "quick"), "done");
+  EXPECT_FAILS(sender.call("slow", 50ms), Errc::timed_out);
+}

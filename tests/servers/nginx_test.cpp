@@ -137,9 +137,9 @@ TEST_P(AgainstNginx, GetsThe413OfAnEndlessUpload) {
     const mt::http::Client client(server.options());
     EXPECT_THAT(summary(client.send({.method = "PUT", .url = "/files/a", .stream = endless})),
                 HasSubstr("413 <html>"));
-    EXPECT_THAT(
-        summary(client.send({.method = "PUT", .url = "/files/a", .stream = endless, .length = 1U << 30U})),
-        HasSubstr("413 <html>"));
+    EXPECT_THAT(summary(client.send(
+                    {.method = "PUT", .url = "/files/a", .stream = endless, .stream_size = 1U << 30U})),
+                HasSubstr("413 <html>"));
   });
 }
 

@@ -100,7 +100,7 @@ Result<ProcessMessage> ReceiverState::receive(Deadline deadline) {
   SharedHeader& header = region_->header();
   Scheduler& scheduler = *Scheduler::current();
   if (scheduler.should_spin_for_process() && !has_mail() && !deadline.passed())
-    scheduler.spin_for_process([this] { return has_mail(); });
+    scheduler.spin_for_process([&] { return has_mail() || header.closed.load() != 0; }, deadline);
   while (true) {
     if (Result<ProcessMessage> message = try_receive(); !message.failed_with(Errc::empty)) return message;
     begin_nap(header);  // A sender either sees this and rings, or has its message found by the look below.

@@ -83,14 +83,14 @@ Result<std::size_t> SenderState::take_slot(ObjectLock& lock, Deadline deadline) 
 }
 
 // Spins until any of this sender's calls is answered. tests/models/process_answer.pml checks the protocol.
-void SenderState::watch_for_answer(ObjectLock& lock, std::size_t index) noexcept {
+void SenderState::watch_for_answer(ObjectLock& lock, std::size_t index, Deadline deadline) noexcept {
   Scheduler* scheduler = Scheduler::current();
   if (scheduler == nullptr || !scheduler->should_spin_for_process() || ring_.is_watching.load() != 0) return;
   const std::uint64_t answers = ring_.answers.load();
   if (is_settled(index)) return;
   ring_.is_watching.store(1);
   lock.unlock();
-  scheduler->spin_for_process([&] { return ring_.answers.load() != answers; });
+  scheduler->spin_for_process([&] { return ring_.answers.load() != answers; }, deadline);
   lock.lock();
   if (shut_) return;  // The ring may be a successor's.
   ring_.is_watching.store(0);
@@ -122,7 +122,7 @@ Result<Buffer> SenderState::call(std::string_view bytes, Deadline deadline) {
 
   Result<void> waited = send(&outgoing, deadline);
   lock.lock();
-  if (waited && !shut_) watch_for_answer(lock, index);
+  if (waited && !shut_) watch_for_answer(lock, index, deadline);
   if (waited && !shut_ && !is_settled(index)) {
     const TimePoint began = now();
     Waiter waiter;

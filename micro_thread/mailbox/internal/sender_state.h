@@ -48,7 +48,7 @@ class SenderState final : public SendQueue {
   [[nodiscard]] bool is_settled(std::size_t index) const noexcept;
   Result<Buffer> outcome(std::size_t index) const;
   void let_go(std::size_t index) noexcept;
-  void watch_for_answer(ObjectLock& lock, std::size_t index) noexcept;
+  void watch_for_answer(ObjectLock& lock, std::size_t index, Deadline deadline) noexcept;
   void review() noexcept;
   void review_slots() noexcept;
   void review_line() noexcept;

@@ -144,11 +144,13 @@ void Scheduler::spin_for_letters() noexcept {
   spin_.on_spin(inbox_.take_delivered_mark());
 }
 
-void Scheduler::spin_for_process(FunctionRef<bool()> has_come) noexcept {
+void Scheduler::spin_for_process(FunctionRef<bool()> has_come, Deadline deadline) noexcept {
   const Raised serving(in_loop_);
   const unsigned switches_left = std::exchange(switches_to_check_, 1);  // As in `serve_events`.
   run_hooks();
-  const TimePoint end = saturating_add(recent_time_ = now(), options_.idle_spin);
+  recent_time_ = now();
+  const TimePoint end =
+      std::min({saturating_add(recent_time_, options_.idle_spin), deadline.time(), running_->deadline});
   bool caught = false;
   while (first_ == nullptr && !(caught = has_come()) && recent_time_ < end && !running_->sees_cancel())
     spin_once();

@@ -120,9 +120,8 @@ class Scheduler {
   [[nodiscard]] bool should_spin_for_process() const noexcept {
     return process_spin_.should_spin() && running_alone() && may_park();
   }
-  /// Spins until `has_come`, which looks at shared memory, or until there is other work or `idle_spin` is
-  /// over.
-  void spin_for_process(FunctionRef<bool()> has_come) noexcept;
+  /// Spins until `has_come`, which looks at shared memory. Other work, a deadline or `idle_spin` ends it too.
+  void spin_for_process(FunctionRef<bool()> has_come, Deadline deadline) noexcept;
   /// Tells that another process has just ended a sleep which began at `began`.
   void on_woken_by_process(TimePoint began) noexcept {
     if (was_short_sleep(recent_time_ - began)) process_spin_.on_quick_wake();

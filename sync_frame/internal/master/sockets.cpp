@@ -137,6 +137,13 @@ class Opener {
     return UniqueFd(bound.value().release());
   }
 
+  /// An HTTP client speaks first, so one wake-up can accept it and read its request. But a stop lets a TLS
+  /// client that has only connected go on, and a test on virtual time would not wait for the kernel's timer.
+  [[nodiscard]] bool defers_accepts(const Server& server) const {
+    return server.protocol && server.protocol->is_http() && !config_.tls.server(server.listener) &&
+           SimulatedThread::current() == nullptr;
+  }
+
   void add(const Server& server, const std::string& label, UniqueFd fd) {
     const Endpoint address = address_of(fd.get());
     const int on = 1;
@@ -144,10 +151,7 @@ class Opener {
       ask_for_destinations(fd.get(), address.family());
     } else {
       ::setsockopt(fd.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // For systemd's; ours have it.
-      // An HTTP client speaks first, so one wake-up can accept it and read its request. The kernel holds a
-      // silent one back for a second of real time, which a test on virtual time would not wait for.
-      const int seconds =
-          server.protocol && server.protocol->is_http() && SimulatedThread::current() == nullptr ? 1 : 0;
+      const int seconds = defers_accepts(server) ? 1 : 0;
       ::setsockopt(fd.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds);
       set_keepalive(fd.get(), std::max(ListenOptions().user_timeout, config_.timeouts.write));
     }

@@ -133,8 +133,8 @@ class ReceiveBuffers {
     memory_.resize(datagrams_per_call * largest_datagram);
   }
 
-  /// Admits what one call brings. False if the socket is empty afterwards.
-  bool receive(DatagramChannel& channel, Dispatcher& dispatcher) {
+  /// Admits what one call brings. Returns how many that was.
+  std::size_t receive(DatagramChannel& channel, Dispatcher& dispatcher) {
     for (std::size_t index = 0; index < datagrams_per_call; ++index) {
       Place& place = places_[index];
       place.bytes = {memory_.data() + index * largest_datagram, largest_datagram};
@@ -151,7 +151,7 @@ class ReceiveBuffers {
     const TimePoint arrival = now();
     for (std::size_t index = 0; std::cmp_less(index, count); ++index)
       admit(channel, dispatcher, headers_[index], arrival);
-    return std::cmp_equal(count, datagrams_per_call);
+    return static_cast<std::size_t>(std::max(count, 0));
   }
 
  private:
@@ -202,10 +202,17 @@ void serve_datagrams(UniqueFd socket, int family, const Binding& binding, Dispat
   // With room for control messages, a Unix client could fill the process with descriptors.
   const auto buffers = std::make_unique<ReceiveBuffers>(family != AF_UNIX);
   SharedInput arrivals(channel->socket->get());
-  while (check_interrupted()) {
-    bool more = true;
-    for (int call = 0; more && call < calls_per_turn; ++call) more = buffers->receive(*channel, dispatcher);
-    if (more || !arrivals.wait()) yield();
+  for (std::size_t taken = 0; check_interrupted();) {
+    std::size_t count = datagrams_per_call;
+    for (int call = 0; count == datagrams_per_call && call < calls_per_turn; ++call)
+      taken += count = buffers->receive(*channel, dispatcher);
+    // A worker whose handlers mostly wait is mostly asleep. If it stayed first in line, it would get them
+    // all.
+    if (taken >= datagrams_per_call) {
+      arrivals.step_aside();
+      taken = 0;
+    }
+    if (count == datagrams_per_call || !arrivals.wait()) yield();
   }
 }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): its requests share it
 
