@@ -22,8 +22,9 @@ struct ClientOptions {
   std::string authority{};
   /// Metadata that is sent with every call.
   Metadata metadata{};
-  /// The deadline of a unary call that has none, of its own or from its caller. Streams have none by default.
-  Duration timeout = std::chrono::seconds(30);
+  /// The deadline of each unary call that is given none; the caller's own deadline can still be earlier. Zero
+  /// leaves it to the caller's deadline, or is 30 s if there is none. Streams have no deadline by default.
+  Duration timeout{};
   /// The largest reply message, after decompression.
   std::size_t max_receive = detail::grpc::default_message_limit;
   /// The largest request message.

@@ -7,7 +7,7 @@ mt::detail::OptionKeys mt::detail::option_keys(mt::grpc::ClientOptions& options)
   return {&options.backend,
           {{"authority", &options.authority, "The :authority to send; empty means each replica's name"},
            {"metadata", &metadata, R"(For every call, each as "name: value")"},
-           {"timeout", &options.timeout, "For a unary call that has no deadline"},
+           {"timeout", &options.timeout, "For each unary call; 0 is the caller's deadline, or else 30s"},
            {"max_receive", &options.max_receive, "For one message, after decompression", size},
            {"max_send", &options.max_send, "For one message", size},
            {"gzip", &options.gzip, "Sends messages with gzip"},

@@ -26,9 +26,10 @@ struct ClientOptions {
   std::string url{};
   /// Headers that are sent with every request.
   HttpFields headers{};
-  /// The deadline of a call that has none, of its own or from its caller. For a streamed body it bounds each
-  /// wait instead, unless the call is given a deadline.
-  Duration timeout = std::chrono::seconds(30);
+  /// The deadline of each call that is given none; the caller's own deadline can still be earlier. Zero
+  /// leaves it to the caller's deadline, or is 30 s if there is none. For a streamed body it bounds each wait
+  /// instead, and zero is 30 s.
+  Duration timeout{};
   /// The largest body that is returned whole, after decompression.
   std::size_t max_response = std::size_t{16} << 20U;
   /// The most redirects that a call follows; one that meets more fails. 0 returns a redirect as any other

@@ -9,7 +9,7 @@ mt::detail::OptionKeys mt::detail::option_keys(mt::http::ClientOptions& options)
       &options.backend,
       {{"url", &options.url, "The base URL; its host gives the replicas, unless addresses does", address_url},
        {"headers", &options.headers, R"(For every request, each as "Name: value")"},
-       {"timeout", &options.timeout, "For a call that is given no deadline"},
+       {"timeout", &options.timeout, "For each call; 0 is the caller's deadline, or else 30s"},
        {"max_response", &options.max_response, "For a whole body, after decompression", size},
        {"max_redirects", &options.max_redirects, "That one call follows; 0 returns them"},
        {"gzip", &options.gzip, "Asks for gzip, and decompresses it"},

@@ -49,8 +49,7 @@ Result<void> Pool::visit_rows(const Query& query, detail::postgres::RowVisitor v
   Group& group = **entered;
   Result<Borrowed> borrowed = group.borrow(nullptr, group.with_default(deadline));
   if (!borrowed) return borrowed.error();
-  const Statement statement{query, false, &visit,
-                            Group::needs_default(deadline) ? group.options.timeout : Duration::max()};
+  const Statement statement{query, false, &visit, group.patience(deadline)};
   if (const Result<Rows> ran = group.run_in_own_span(*borrowed, statement, deadline); !ran)
     return ran.error();
   return detail::postgres::check_no_transaction(borrowed->session());

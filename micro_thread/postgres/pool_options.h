@@ -23,8 +23,9 @@ struct PoolOptions {
   /// A connection that is older is not used again.
   Duration max_age = std::chrono::hours(1);
 
-  /// The deadline of a statement that has none, of its own or from its caller.
-  Duration timeout = std::chrono::seconds(30);
+  /// The deadline of each statement that is given none; the caller's own deadline can still be earlier. Zero
+  /// leaves it to the caller's deadline, or is 30 s if there is none.
+  Duration timeout{};
   /// The memory that one result may take. With `for_each`, that is one row.
   std::size_t max_response = std::size_t{128} << 20U;
   /// The statements that one connection keeps prepared. 0 prepares none.

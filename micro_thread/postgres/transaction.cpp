@@ -23,7 +23,7 @@ Result<Rows> Transaction::run(const Statement& statement, Deadline deadline) {
     return detail::fail_fairly(checked.error());
   Statement timed = statement;
   if (statement.visit == nullptr) deadline = group.with_default(deadline);
-  if (Group::needs_default(deadline)) timed.patience = group.options.timeout;
+  timed.patience = group.patience(deadline);
 
   // Also for a visitor that throws. Once the server has left the transaction, a later statement would be
   // committed by itself.

@@ -19,9 +19,10 @@ struct ClientOptions {
   /// The addresses are some nodes of a Redis Cluster, which tell of the others.
   bool cluster = false;
 
-  /// The deadline of a call that has none, of its own or from its caller. It does not cut a blocking command
+  /// The deadline of each call that is given none; the caller's own deadline can still be earlier. Zero
+  /// leaves it to the caller's deadline, or is 30 s if there is none. It does not cut a blocking command
   /// short.
-  Duration timeout = std::chrono::seconds(10);
+  Duration timeout{};
   /// The memory that one reply may take, once it is parsed.
   std::size_t max_response = std::size_t{128} << 20U;
 

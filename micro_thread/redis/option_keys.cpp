@@ -10,7 +10,7 @@ mt::detail::OptionKeys mt::detail::option_keys(mt::redis::ClientOptions& options
            {"password", &options.password, "Replaces the URL's", secret},
            {"database", &options.database, "Replaces the URL's, unless it is 0"},
            {"cluster", &options.cluster, "The addresses are some nodes of a Redis Cluster"},
-           {"timeout", &options.timeout, "For a call that is given no deadline"},
+           {"timeout", &options.timeout, "For each call; 0 is the caller's deadline, or else 30s"},
            {"max_response", &options.max_response, "The memory of one reply, once it is parsed", size},
            {"max_dedicated", &options.max_dedicated,
             "Connections to one server that block or watch; as many subscribe"},

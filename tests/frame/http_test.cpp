@@ -1,3 +1,5 @@
+#include <netinet/tcp.h>
+
 #include <random>
 
 #include "harness.h"
@@ -293,6 +295,29 @@ REAL_TEST(Http, TheLastResponseAtAStopSaysClose) {
   site.gates[0].set();
   EXPECT_THAT(busy.rest(), EndsWith("Connection: close\r\n\r\nGET gate=0"));
   (void)stopping.join();
+}
+
+REAL_TEST(Http, ASilentClientIsAcceptedAtOnceAgainAfterARushOfShortConnections) {
+  Site site;
+  for (const mt::Deadline rush = 300ms; !rush.passed();) {
+    Client client(site);
+    client.send(request_for("GET /users/7", "Connection: close\r\n"));
+    ASSERT_THAT(client.rest(), StartsWith("HTTP/1.1 200"));
+  }
+  const auto defers = [&] {
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+      int seconds = 0;
+      socklen_t size = sizeof seconds;
+      ::getsockopt(std::stoi(entry.path().filename()), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, &size);
+      if (seconds != 0) return true;
+    }
+    return false;
+  };
+  ASSERT_TRUE(eventually([&] { return !defers(); }));
+  Client idle(site);
+  ASSERT_TRUE(eventually([&] { return site.stats().at(0).connections == 1; }));
+  site.stop();
+  EXPECT_EQ(idle.rest(), "");
 }
 
 REAL_TEST(Http, AStopWaitsForTheBodyOfARequestThatWasToldToContinue) {

@@ -236,13 +236,15 @@ VIRTUAL_TEST(Group, NewHeadersOrNewAddressesAloneKeepConnections) {
   EXPECT_OK(client.get("/"));
   EXPECT_EQ(server.connections(), 1);
 }
-VIRTUAL_TEST(HttpClient, ItsTimeoutGivesWayToTheCallersDeadline) {
-  const auto server =
-      mt::test::FakeHttpBackend::start({{.step = mt::test::delay(1min)}, {.step = mt::test::delay(1min)}});
+VIRTUAL_TEST(HttpClient, OnlyATimeoutThatWasSetShortensTheCallersDeadline) {
+  const auto server = always({.step = mt::test::delay(1min)});
   const http::Client client(server.url());
   EXPECT_FAILS(client.get("/"), Errc::timed_out);
   const mt::DeadlineScope patient(5min);
   EXPECT_OK(client.get("/"));
+  const http::Client hasty({.url = server.url(), .timeout = 1s});
+  EXPECT_FAILS(hasty.get("/"), Errc::timed_out);
+  EXPECT_OK(hasty.get("/", 2min));
 }
 
 VIRTUAL_TEST(HttpClient, CopiesShareConnectionsAndOptions) {

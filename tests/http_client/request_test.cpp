@@ -158,7 +158,7 @@ TEST(Request, BadOptionsAreRefused) {
   EXPECT_THAT(flaw({.url = "a.test"}), HasSubstr("must begin with http://"));
   EXPECT_THAT(flaw({.url = "http://a.test/?key=1"}), HasSubstr("must have no query"));
   EXPECT_THAT(flaw({.headers = {{"A", "\n"}}}), HasSubstr("line break"));
-  EXPECT_THAT(flaw({.timeout = 0s}), HasSubstr("timeout must be positive"));
+  EXPECT_THAT(flaw({.timeout = -1s}), HasSubstr("timeout must not be negative"));
   EXPECT_THAT(flaw({.proxy = "socks5://a.test"}), HasSubstr("only http:// proxies"));
   EXPECT_THAT(flaw({.proxy = "p.test:1", .backend = {.addresses = {"a.test:1"}}}),
               HasSubstr("through a proxy"));

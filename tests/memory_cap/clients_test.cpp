@@ -52,7 +52,7 @@ struct Generous : probe::ProbeService {
 
 TEST(CappedClient, GrpcRefusesHugeMessagesAndHoldsAnUnreadStreamBack) {
   mt::App app(
-      {"--listen", "127.0.0.1:0", "--workers", "1", "--grpc.max_send", "1GiB", "--log.file", "/dev/null"});
+      {"--listen", "127.0.0.1:0", "--workers", "1", "--grpc.max-send", "1GiB", "--log.file", "/dev/null"});
   app.serve_grpc(Generous());
   app.start();
   EXPECT_TRUE(passes_capped(64 * mib, [address = app.address().to_string()] {

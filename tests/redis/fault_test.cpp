@@ -117,7 +117,15 @@ VIRTUAL_TEST(Fault, ACallWithNoDeadlineGetsTheDefaultTimeout) {
   const auto server = scripted_redis({mt::test::drop()});
   const Stopwatch watch;
   EXPECT_FAILS(Client(url_of(server.address())).call("INCR", "n"), Errc::timed_out);
-  EXPECT_EQ(watch.elapsed(), 10s);
+  EXPECT_EQ(watch.elapsed(), 30s);
+}
+
+VIRTUAL_TEST(Fault, ATimeoutThatWasSetAlsoHoldsUnderTheCallersDeadline) {
+  const auto server = scripted_redis({mt::test::drop()});
+  const mt::DeadlineScope request(10s);
+  const Stopwatch watch;
+  EXPECT_FAILS(Client({.url = url_of(server.address()), .timeout = 1s}).call("INCR", "n"), Errc::timed_out);
+  EXPECT_EQ(watch.elapsed(), 1s);
 }
 
 REDIS_TEST(Fault, AfterARestartTheLoginComesFirstAndSubscriptionsReturn) {

@@ -1,5 +1,6 @@
 // Where the generated clients come in, and the interceptors around their calls.
 
+#include <micro_thread/client/internal/call_timeout.h>
 #include <micro_thread/grpc/internal/streaming_call.h>
 #include <micro_thread/grpc/internal/unary_call.h>
 #include <micro_thread/sched/current.h>
@@ -58,6 +59,7 @@ Result<void> Calls::call(const Channel& channel, const Method& method, const Mes
   const SetupPointer setup = state.setup();
   if (setup->options.interceptors.empty())
     return call_unary(*setup, method, request, response, deadline, options);
+  deadline = with_timeout(deadline, setup->options.timeout);
   return intercept(*setup, method, &request, deadline, options, [&](ClientCall& seen) {
     Result<void> done = call_unary(*setup, method, *seen.request, response, seen.deadline, seen.options);
     if (done) seen.response = &response;

@@ -9,8 +9,9 @@ namespace {
 constexpr const char* configuring = "configure a gRPC client";
 
 const char* find_flaw(const mt::grpc::ClientOptions& options) {
-  if (std::min({options.timeout, options.keepalive, options.keepalive_timeout}) <= Duration::zero())
-    return "timeout, keepalive and keepalive_timeout must be positive";
+  if (options.timeout < Duration::zero()) return "timeout must not be negative";
+  if (std::min(options.keepalive, options.keepalive_timeout) <= Duration::zero())
+    return "keepalive and keepalive_timeout must be positive";
   if (!options.authority.empty() && !http::is_authority(options.authority))
     return "authority must be a host, with or without a port";
   if (!std::ranges::all_of(options.interceptors, [](const auto& one) { return static_cast<bool>(one); }))

@@ -1,5 +1,6 @@
 // Which replica a stream gets, when it moves to another, and how it ends.
 
+#include <micro_thread/client/internal/call_timeout.h>
 #include <micro_thread/grpc/internal/streaming_call.h>
 
 #include <micro_thread/grpc/internal/session_set.h>
@@ -48,7 +49,8 @@ Result<void> StreamingCall::find_connection() {
   if (auto begun = begin_wait("call"); !begun) return begun;
   // It may last for ever, but it must not wait in line for ever.
   const TimePoint began = now();
-  const TimePoint limit = due_ != TimePoint::max() ? due_ : saturating_add(began, setup->options.timeout);
+  const TimePoint limit =
+      due_ != TimePoint::max() ? due_ : saturating_add(began, effective_timeout(setup->options.timeout));
   policy.discovery.start();
   if (policy.balancer.replicas().empty()) {
     if (auto found = policy.discovery.wait_for_replicas(limit); !found) return found;
@@ -128,7 +130,9 @@ void StreamingCall::place(Replica& replica) noexcept try {
   begin(static_cast<SessionSet&>(replica), placed_at_, due_);
   if (!is_waiting()) return;
   // With no deadline, the alarm is free to bound this wait.
-  if (!armed()) group().group.scheduler->timers().arm(*this, saturating_add(now(), setup->options.timeout));
+  if (!armed())
+    group().group.scheduler->timers().arm(*this,
+                                          saturating_add(now(), effective_timeout(setup->options.timeout)));
   if (!tried_.empty()) static_cast<SessionSet&>(*chosen_).watch_streams();  // `open` may have returned.
 } catch (const std::bad_alloc&) {
   stop(Error(std::errc::not_enough_memory, "send"));

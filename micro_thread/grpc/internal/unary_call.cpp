@@ -1,5 +1,6 @@
 #include <micro_thread/grpc/internal/unary_call.h>
 
+#include <micro_thread/client/internal/call_timeout.h>
 #include <micro_thread/grpc/internal/session_set.h>
 #include <micro_thread/span/detail/conventions.h>
 
@@ -114,8 +115,7 @@ Result<void> run_tries(UnaryCall& call, Message& response, Deadline deadline,
 Result<void> call_unary(const Setup& setup, const Method& method, const Message& request, Message& response,
                         Deadline deadline, const mt::grpc::CallOptions& options) {
   GroupState& group = setup.group->group;
-  if (deadline.is_never() && group.scheduler->running().deadline == TimePoint::max())
-    deadline = saturating_add(now(), setup.options.timeout);
+  deadline = with_timeout(deadline, setup.options.timeout);
   if (options.info != nullptr) *options.info = {};
   UnaryCall call{{setup, method, options}};
   if (const Result<void> prepared = prepare_call(call, request, options); !prepared) {

@@ -28,8 +28,8 @@ ClientState::ClientState(mt::http::ClientOptions options, const ClientState* bef
       version_(before != nullptr ? before->version_ + 1 : 0),
       pools_(before != nullptr ? before->pools_ : closed_at_last(boost::intrusive_ptr(new Pools))) {
   check_headers(options_.headers).value();
-  if (options_.timeout <= Duration::zero() || options_.idle_timeout < Duration::zero())
-    refuse_options("timeout must be positive, and idle_timeout not negative");
+  if (options_.timeout < Duration::zero() || options_.idle_timeout < Duration::zero())
+    refuse_options("idle_timeout and timeout must not be negative");
   if (options_.backend.max_in_flight == 0) refuse_options("max_in_flight must be positive");
   if (options_.http2 == mt::http::Http2::prior_knowledge && !can_speak_http2())
     refuse_options("this build has no HTTP/2: install nghttp2 and build again");

@@ -1,11 +1,11 @@
 // One call, from its URL to the end of its redirects.
 
+#include <micro_thread/client/internal/call_timeout.h>
 #include <micro_thread/http/internal/client_state.h>
 
 #include <micro_thread/http/internal/direct_call.h>
 #include <micro_thread/http/internal/redirect.h>
 #include <micro_thread/http/internal/request_head.h>
-#include <micro_thread/sched/current.h>
 
 namespace mt::detail::http {
 
@@ -18,9 +18,8 @@ namespace mt::detail::http {
       call.asks_for_gzip = false;
   });
   const Timing streamed =
-      deadline.is_never() ? Timing{.patience = options_.timeout} : Timing{deadline.time()};
-  const bool is_bounded = !deadline.is_never() || !current_deadline().is_never();
-  call.timing = call.stream != nullptr ? streamed : Timing{is_bounded ? deadline.time() : streamed.next()};
+      deadline.is_never() ? Timing{.patience = effective_timeout(options_.timeout)} : Timing{deadline.time()};
+  call.timing = call.stream != nullptr ? streamed : Timing{with_timeout(deadline, options_.timeout).time()};
   if (call.body_timing) call.body_timing = streamed;
 }
 

@@ -21,8 +21,9 @@ Result<void> check_options(const PoolOptions& options) {
   if (options.backend.tls) return flaw.with_reason("TLS is set in the URL, with sslmode and sslrootcert");
   if (options.max_connections == 0 || options.max_response == 0)
     return flaw.with_reason("max_connections and max_response must be positive");
-  if (std::min({options.idle_timeout, options.max_age, options.timeout}) <= Duration::zero())
-    return flaw.with_reason("idle_timeout, max_age and timeout must be positive");
+  if (options.timeout < Duration::zero()) return flaw.with_reason("timeout must not be negative");
+  if (std::min(options.idle_timeout, options.max_age) <= Duration::zero())
+    return flaw.with_reason("idle_timeout and max_age must be positive");
   return {};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/client/internal/call_timeout.h>
 #include <micro_thread/client/internal/policy/call_policy.h>
 #include <micro_thread/postgres/internal/server.h>
 
@@ -32,12 +33,12 @@ class Group final : public CallPolicy {
   [[nodiscard]] Result<Rows> run_in_own_span(Borrowed& borrowed, const Statement& statement,
                                              Deadline deadline, bool expects_to_write = true);
 
-  /// Whether neither `deadline` nor the running micro-thread has one.
-  [[nodiscard]] static bool needs_default(Deadline deadline) noexcept {
-    return deadline.is_never() && Scheduler::current()->running().deadline == TimePoint::max();
+  /// The bound on each wait of a statement whose rows are streamed.
+  [[nodiscard]] Duration patience(Deadline deadline) const noexcept {
+    return needs_timeout(deadline, options.timeout) ? effective_timeout(options.timeout) : Duration::max();
   }
   [[nodiscard]] Deadline with_default(Deadline deadline) const noexcept {
-    return needs_default(deadline) ? Deadline(saturating_add(now(), options.timeout)) : deadline;
+    return with_timeout(deadline, options.timeout);
   }
 
   [[nodiscard]] std::vector<ClientCount> own_counts() const override;

@@ -24,6 +24,9 @@ Result<void> RowCollector::add_row(const PGresult& result) {
           .with_reason("it is past max_response; see for_each")
           .with_limit(limit_)
           .with_sent();
+    // Its own doubling could take it to twice the limit.
+    if (into.text.size() + size > into.text.capacity() && into.text.capacity() > limit_ / 2)
+      into.text.reserve(limit_);
     into.text.append({PQgetvalue(&result, 0, column), size});
     into.cells.push_back(
         {into.text.size() & (UINT64_MAX >> 1U), size == 0 && PQgetisnull(&result, 0, column) != 0});

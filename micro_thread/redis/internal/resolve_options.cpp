@@ -103,8 +103,8 @@ Result<ClientOptions> resolve_options(ClientOptions options) {
   }
   if (options.backend.addresses.empty() && !options.backend.resolver)
     return bad_option("it has no URL, no address and no resolver");
-  if (options.timeout <= Duration::zero() || options.idle_timeout <= Duration::zero())
-    return bad_option("timeout and idle_timeout must be positive");
+  if (options.timeout < Duration::zero()) return bad_option("timeout must not be negative");
+  if (options.idle_timeout <= Duration::zero()) return bad_option("idle_timeout must be positive");
   if (options.max_response < 1024) return bad_option("max_response must be at least 1 KiB");
   if (options.max_dedicated == 0) return bad_option("max_dedicated must be positive");
   if (options.cluster && options.database != 0) return bad_option("a cluster has only database 0");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <micro_thread/client/internal/call_timeout.h>
 #include <micro_thread/redis/internal/node.h>
 
 namespace mt::detail::redis {
@@ -37,10 +38,8 @@ class Topology : public boost::intrusive_ref_counter<Topology, boost::thread_uns
   /// The node that has the client's own name in the metrics, and hands its counters on at a reload.
   [[nodiscard]] virtual Node& main_node() noexcept = 0;
 
-  /// `deadline`, or the default timeout if neither it nor the running micro-thread has one.
   [[nodiscard]] Deadline with_default(Deadline deadline) const noexcept {
-    const bool has_one = !deadline.is_never() || Scheduler::current()->running().deadline != TimePoint::max();
-    return has_one ? deadline : Deadline(saturating_add(now(), settings.timeout));
+    return with_timeout(deadline, settings.timeout);
   }
 
   ClientOptions settings;

@@ -3,7 +3,6 @@
 #include <micro_thread/net/datagram_socket.h>
 #include <micro_thread/net/detail/keepalive.h>
 #include <micro_thread/net/listener.h>
-#include <micro_thread/sched/detail/simulated_thread.h>
 #include <netinet/tcp.h>
 #include <sync_frame/internal/serve/datagram_server.h>
 
@@ -137,13 +136,6 @@ class Opener {
     return UniqueFd(bound.value().release());
   }
 
-  /// An HTTP client speaks first, so one wake-up can accept it and read its request. But a stop lets a TLS
-  /// client that has only connected go on, and a test on virtual time would not wait for the kernel's timer.
-  [[nodiscard]] bool defers_accepts(const Server& server) const {
-    return server.protocol && server.protocol->is_http() && !config_.tls.server(server.listener) &&
-           SimulatedThread::current() == nullptr;
-  }
-
   void add(const Server& server, const std::string& label, UniqueFd fd) {
     const Endpoint address = address_of(fd.get());
     const int on = 1;
@@ -151,8 +143,6 @@ class Opener {
       ask_for_destinations(fd.get(), address.family());
     } else {
       ::setsockopt(fd.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // For systemd's; ours have it.
-      const int seconds = defers_accepts(server) ? 1 : 0;
-      ::setsockopt(fd.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds);
       set_keepalive(fd.get(), std::max(ListenOptions().user_timeout, config_.timeouts.write));
     }
     sockets_.push_back({&server, label, std::move(fd), address});

@@ -4,7 +4,9 @@
 #include <micro_thread/net/listener.h>
 #include <micro_thread/net/wait_fd.h>
 #include <micro_thread/sched/current.h>
+#include <micro_thread/sched/detail/simulated_thread.h>
 #include <sync_frame/internal/serve/datagram_server.h>
+#include <sync_frame/internal/worker/deferred_accept.h>
 
 #ifdef MT_HAVE_HTTP2
 #include <sync_frame/internal/http2/connection.h>
@@ -54,9 +56,14 @@ void Acceptor::open() {
 void Acceptor::accept_from(UniqueFd fd, const Server& server) {
   Listener listener = Listener::adopt(fd.release()).value();
   SharedInput arrivals(listener.fd());
+  // An HTTP client speaks first. A test on virtual time would not wait for the kernel's timer.
+  DeferredAccept deferral(
+      listener.fd(), ended_,
+      server.protocol && server.protocol->is_http() && SimulatedThread::current() == nullptr);
   for (unsigned accepted = 0; check_interrupted();) {
     Result<Stream> stream = try_accept(listener);
     if (!stream) {
+      deferral.update();
       const Result<void> waited = stream.error() == Errc::empty ? arrivals.wait() : stream.error();
       accepted = 0;
       if (waited || waited.error() == Errc::cancelled) continue;
@@ -71,6 +78,7 @@ void Acceptor::accept_from(UniqueFd fd, const Server& server) {
     }
     // A worker that stayed first in line would take every connection, only to pass most of them on.
     if (!place(std::move(*stream), server, {}, true)) arrivals.step_aside();
+    deferral.count_accept();
     if (++accepted % accepts_per_turn == 0) yield();
   }
 }
@@ -195,6 +203,7 @@ void Acceptor::switch_to_http2(const Binding& binding, Stream stream, std::strin
 void Acceptor::on_gone(ClientConnection& connection, std::optional<PassedConnection> moved) {
   const boost::intrusive_ptr<ClientConnection> last(&connection, false);
   connection.Hook<ConnectionOwner>::unlink();
+  ++ended_;
   if (connection.has_place) --row_.connections;
   if (moved) leavers_.push_back(std::move(*moved));
 }

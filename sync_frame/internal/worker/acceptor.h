@@ -58,6 +58,7 @@ class Acceptor final : ConnectionOwner {
   HookList<ClientConnection, ConnectionOwner> connections_;  // It holds a reference to each.
   std::deque<PassedConnection> leavers_;
   Throttle troubles_{log::Level::warning};
+  std::uint64_t ended_ = 0;
   bool is_draining_ = false;
   TaskSet owners_;
   Handshakes handshakes_{*context_, row_.handshakes};

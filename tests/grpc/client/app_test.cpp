@@ -79,7 +79,7 @@ TEST(App, CheckConfigShowsTheSectionWithoutItsSecrets) {
     EXPECT_THAT(output, HasSubstr(line));
   EXPECT_THAT(check_relay("metadata", "Bearer secret: x"),
               testing::AllOf(testing::StartsWith("2 "), Not(HasSubstr("secret"))));
-  EXPECT_THAT(check_relay("timeout", "0"), HasSubstr("must be positive"));
+  EXPECT_THAT(check_relay("keepalive", "0"), HasSubstr("must be positive"));
 }
 
 #ifdef MT_HAVE_TLS

@@ -21,7 +21,7 @@ std::string flaw_in(grpc::ClientOptions options) try {
 
 TEST(Options, ABadOneIsNamed) {
   EXPECT_EQ(flaw_in({}), "none");
-  EXPECT_THAT(flaw_in({.timeout = 0s}), HasSubstr("timeout"));
+  EXPECT_THAT(flaw_in({.timeout = -1s}), HasSubstr("timeout"));
   EXPECT_THAT(flaw_in({.keepalive = -1s}), HasSubstr("keepalive"));
   EXPECT_THAT(flaw_in({.authority = "a b"}), HasSubstr("authority"));
   EXPECT_THAT(flaw_in({.interceptors = {nullptr}}), HasSubstr("interceptor"));
