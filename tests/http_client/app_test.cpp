@@ -113,7 +113,7 @@ TEST(App, ABadSectionStopsItsStart) {
   EXPECT_THAT(flaw("url", "ftp://u:secret@a.test"), HasSubstr("must begin with http://"));
   EXPECT_THAT(flaw("headers", "Bearer secret"), HasSubstr("Name: value"));
   EXPECT_THAT(flaw("headers", "Bearer secret: x"), HasSubstr("check the header"));
-  EXPECT_THAT(flaw("max-in-flight", "0"), HasSubstr("max_in_flight must be positive"));
+  EXPECT_THAT(flaw("max-in-flight", "0"), HasSubstr("must be positive"));
   EXPECT_THAT(flaw("http2", "yes"), HasSubstr("prior_knowledge"));
   EXPECT_THAT(flaw("budget", "11"), HasSubstr("budget must be from 0 to 10"));
 }

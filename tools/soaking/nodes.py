@@ -17,7 +17,7 @@ HOST = "127.0.0.1"
 PATIENCE_SECONDS = 30
 SLACK_MEBIBYTES = 32
 """What a server may keep beyond its baseline: its caches of stacks and buffers, and malloc's."""
-LISTENERS = {"secure_frames": 200, "web": 300, "secure_web": 400}
+LISTENERS = {"secure-frames": 200, "web": 300, "secure-web": 400}
 """How far each one's port is from the main one's, as in protocol.h."""
 CERTIFICATE = "certificate.pem"
 

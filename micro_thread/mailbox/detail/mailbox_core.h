@@ -55,7 +55,7 @@ class MailboxCore final : public SendQueue {
     if (word == no_slot) return false;
     // Only a slot that is known to be free, or this would take it from under the receiver.
     if (const std::uint64_t ahead = word / one + 2 * lookahead<T>;
-        ahead + lookahead<T> / 2 < known_room_.load(std::memory_order_relaxed))
+        ahead + lookahead<T> / 4 < known_room_.load(std::memory_order_relaxed))
       prefetch_to_write(slot(ahead));
     new (payload(word / one)) T(std::move(message));
     if (publish(word)) notify();
@@ -154,11 +154,11 @@ class MailboxCore final : public SendQueue {
 
   static constexpr std::uint64_t no_slot = ~std::uint64_t{0};
 
-  /// The slots in two cache lines. Each side's locked instruction waits for its slot's line to come from the
+  /// The slots in four cache lines. Each side's locked instruction waits for its slot's line to come from the
   /// other core, unless that was asked for this early.
   template <class T>
   static constexpr std::uint64_t lookahead =
-      std::max<std::size_t>(128 / (sizeof(T) + sizeof(std::uint64_t)), 1);
+      std::max<std::size_t>(256 / (sizeof(T) + sizeof(std::uint64_t)), 1);
 
   static void prefetch_to_write(const char* place) noexcept {
 #if defined(__x86_64__)

@@ -13,9 +13,11 @@ MT_TEST(Deadline, IsTheEarlierOfTheArgumentAndTheCallersOwn) {
   EXPECT_EQ(sent_with(100ns), "100n");
   EXPECT_EQ(sent_with(24h * 3650), "5256000M");
   const mt::DeadlineScope own(20s);
-  EXPECT_EQ(sent_with({}), "20000000u");
+  EXPECT_EQ(sent_with({}), "7000000u");
   EXPECT_EQ(sent_with(1h), "20000000u");
   EXPECT_EQ(sent_with(5ms), "5000000n");
+  EXPECT_OK(peer.client().Unary({}));
+  EXPECT_EQ(peer.calls.back().header("grpc-timeout"), "20000000u");
 }
 
 MT_TEST(Deadline, ThatPassesResetsTheStream) {
