@@ -26,10 +26,14 @@ def threads_woken(run: Run) -> float:
         used_connection(connections, server)
         threads = _threads_of(server.pid)
 
-        def arrive() -> object:
-            return _datagram(server) if run.contender == "datagram" else used_connection(connections, server)
+        def arrive() -> None:
+            if run.contender == "datagram":
+                _datagram(server)
+            else:
+                used_connection(connections, server)
 
-        return fmean(_woken(threads, arrive) - _woken(threads, lambda: None) for _ in range(run.iterations))
+        woken = [_woken(threads, arrive) - _woken(threads, lambda: None) for _ in range(run.iterations)]
+    return fmean(woken)
 
 
 def _threads_of(pid: int) -> list[Path]:
@@ -38,7 +42,7 @@ def _threads_of(pid: int) -> list[Path]:
     return [thread for process in (pid, *children) for thread in Path(f"/proc/{process}/task").iterdir()]
 
 
-def _woken(threads: list[Path], event: Callable[[], object]) -> int:
+def _woken(threads: list[Path], event: Callable[[], None]) -> int:
     def times_run() -> list[str]:
         return [(thread / "schedstat").read_text().split()[2] for thread in threads]
 

@@ -8,7 +8,8 @@ namespace {
 constexpr Duration longest_shared_wait = std::chrono::milliseconds(250);
 
 constexpr Subject::Kind shared_socket{WaitClass::backend, [](const void* fd, WaitText& text) {
-                                        text.subject = local_address(*static_cast<const int*>(fd)).to_string();
+                                        text.subject =
+                                            local_address(*static_cast<const int*>(fd)).to_string();
                                       }};
 
 }  // namespace

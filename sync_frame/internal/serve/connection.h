@@ -103,7 +103,7 @@ class Connection final : public ClientConnection, MemoryAccount, BufferedStream:
   bool held_back_ = false;  // Whether a limit has stopped the reading.
   bool ends_at_next_request_ = false;
   bool client_is_done_ = false;  // It has said that it will send nothing more.
-  bool has_cut_ = false;  // Since the dispatcher last came.
+  bool has_cut_ = false;         // Since the dispatcher last came.
 
   std::size_t request_memory_ = 0;
   std::size_t reply_memory_ = 0;  // Of replies that wait for their turn, or for room.
