@@ -28,7 +28,7 @@ class Exchange:
     def _check(self, run: Run, server: Server) -> None:
         """h2load looks at a reply's status alone, and a failed gRPC call has status 200 too."""
         with self._arguments(server) as arguments:
-            command = [packaged_program(run.programs, "nghttp"), "--timeout=30", *arguments]
+            command = [packaged_program(run.programs, "nghttp"), "--timeout=30", "--no-dep", *arguments]
             body, frames = (
                 subprocess.run([*command, *flags], capture_output=True).stdout
                 for flags in ((), ("--verbose", "--null-out"))
