@@ -166,7 +166,7 @@ TEST_P(AgainstNginx, ACrowdGetsThroughConnectionsThatTakeFewRequests) {
     const Nginx server(GetParam());
     mt::http::ClientOptions options = server.options();
     options.backend.max_in_flight = GetParam().has_http2 ? 120 : 4;
-    options.backend.connect_timeout = options.timeout;
+    options.backend.connect_timeout = std::chrono::seconds(30);
     const mt::http::Client client(options);
     mt::exec_all_task(std::views::iota(0, 100), [&](int own) {
       for (int n = 0; n < (GetParam().security == Security::plain ? 30 : 1); ++n) {
