@@ -77,6 +77,7 @@ inline void Scheduler::leave_scope(MicroThread& thread) noexcept {
   if (scope.size_ < scope.wake_below_) scope.wake_waiters();
 }
 
+// `spawn_siblings` must set the same fields.
 MicroThread& Scheduler::launch(SizeClass& sizes, Scope& scope) noexcept {
   MicroThread& thread = sizes.take();
   enter_scope(thread, scope);
