@@ -214,6 +214,25 @@ HTTP_TEST(Events, AQuietStreamLastsWhileItsClientDoesAndIsThenCancelled) {
   EXPECT_EQ(stats.in_flight + stats.connections + stats.failed, 0);
 }
 
+HTTP_TEST(SlowRequests, TheLogNamesTheRouteAndLeavesOutWhatIsMeantToLast) {
+  const Folder folder;
+  const auto dawdle = [](const HttpRequest&) { return take(2s), HttpResponse(); };
+  const auto events = [](const HttpRequest&) {
+    return mt::http::event_stream([](mt::http::EventWriter) { return mt::sleep(2s); });
+  };
+  {
+    const Server server = site_with(
+        {{"GET", "/users/{id}", dawdle}, {"GET", "/events", events}, {"PUT", "/upload", dawdle, streamed}},
+        {}, {"--diagnostics.sample", "1", "--log.file", folder.path("log"), "--log.level", "warning"});
+    for (const char* line : {"GET /users/7?key=secret", "GET /events", "PUT /upload"})
+      EXPECT_EQ(Wire(server).ask(line).status, 200);
+    server.app().stop();
+  }
+  const std::string log = folder.read("log");
+  EXPECT_THAT(log, testing::HasSubstr("a slow request for GET /users/{id} from "));
+  EXPECT_EQ(log.find("a slow"), log.rfind("a slow")) << log;
+}
+
 HTTP_TEST(Events, TextStaysInItsFieldAndSilenceGetsHeartbeats) {
   const auto produce = [](mt::http::EventWriter send) {
     EXPECT_OK(send({.data = "a\nevent: b\r\n\rc", .name = "news", .id = "7", .retry = 2s}));

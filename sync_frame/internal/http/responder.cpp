@@ -54,6 +54,7 @@ Result<void> send_head(RouteExchange& exchange, HttpResponse& response) {
 Result<void> send_stream(RouteExchange& exchange, const HttpResponse& response) {
   if (const std::optional<Duration> timeout = own_timeout_of(response)) {
     exchange.channel->context->admission.end_turn(exchange, false);
+    exchange.response_has_own_timeout = true;
     exchange.timeout = timeout;
     exchange.deadline = *timeout;
     exchange.cancel_at_peer_close();

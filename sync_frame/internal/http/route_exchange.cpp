@@ -80,6 +80,11 @@ void RouteExchange::take_body(IncomingBody& whole) noexcept {
   memory += request.body.capacity();
 }
 
+std::string RouteExchange::describe() const {
+  if (response_has_own_timeout || has_moving_deadline()) return "";
+  return request.route.empty() ? "request" : fmt::format("request for {} {}", request.method, request.route);
+}
+
 Result<void> RouteExchange::serve() try {
   Result<void> done = has_moving_deadline() ? respond_under_watch(*this) : respond(*this);
   if (!done) done = reinterpret(*this, done.error()).value_or(done);

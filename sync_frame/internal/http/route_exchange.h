@@ -17,6 +17,7 @@ struct RouteExchange : HttpExchange {
   /// For one that was not `incoming`, once it is whole.
   void take_body(IncomingBody& whole) noexcept;
 
+  std::string describe() const final;
   Result<void> serve() final;
   bool refuse(const Error& why) final;
   Result<HttpResponse> run_handler() final;
@@ -41,6 +42,7 @@ struct RouteExchange : HttpExchange {
   /// As its middleware left it for the handler.
   std::optional<RequestContext> context;
   bool is_overdue = false;
+  bool response_has_own_timeout = false;
 };
 
 }  // namespace mt::detail::frame
