@@ -36,6 +36,16 @@ class PeakMemory {
   mt::TaskSet watcher_;
 };
 
+/// Opens more bodies of 1 MiB than 16 MiB can hold, and uses their first windows. Gives what each has left.
+std::map<std::uint32_t, std::size_t> begin_large_bodies(Client& client) {
+  std::map<std::uint32_t, std::size_t> unsent;
+  while (unsent.size() < 48) {
+    const std::uint32_t id = client.open(head_of("POST", "/size", {{"content-length", "1048576"}}));
+    unsent[id] = mib - client.upload(id, std::string(NGHTTP2_INITIAL_WINDOW_SIZE, 'x'));
+  }
+  return unsent;
+}
+
 HTTP2_TEST(Http2Flow, AHandlerThatDoesNotReadHoldsUpOnlyItsOwnSender) {
   const Server server = serve({deaf_route, size_route});
   Client client(server.address());
@@ -164,6 +174,37 @@ LOAD_TEST(Http2Flow, BodiesThatTogetherExceedTheBudgetAllArriveInTurn) {
   EXPECT_EQ(whole, 48);
   EXPECT_GT(memory.peak, 8 * mib);
   EXPECT_LE(memory.peak, 16 * mib);
+}
+
+LOAD_TEST(Http2Flow, ABodyThatWaitsBehindOthersOnASlowPathIsNotTakenForStalled) {
+  const Server server =
+      serve({size_route}, {"--limits.memory", "16MiB", "--limits.frame", "2MiB", "--timeouts.read", "600s"});
+  Client client(server.address());
+  std::map<std::uint32_t, std::size_t> unsent = begin_large_bodies(client);
+  while (!unsent.empty()) {
+    take(50ms);
+    for (auto& [id, left] : unsent) {  // The oldest that may send has the path to itself.
+      ASSERT_FALSE(client.replies[id].reset) << id;
+      const std::size_t sent = client.upload(id, std::string(std::min(left, 32 * kib), 'x'), 0, 0ms);
+      left -= sent;
+      if (sent != 0 && left == 0) client.data(id, {}, end_stream);
+      if (sent != 0) break;
+    }
+    std::erase_if(unsent, [](const auto& entry) { return entry.second == 0; });
+  }
+  for (const std::uint32_t id : std::views::keys(client.replies)) EXPECT_EQ(client.await(id).body, "1048576");
+}
+
+LOAD_TEST(Http2Flow, AStalledBodyLosesItsMemoryThoughSmallRequestsPassIt) {
+  const Server server = serve({size_route}, {"--limits.memory", "16MiB", "--limits.frame", "2MiB"});
+  Client client(server.address());
+  begin_large_bodies(client);
+  const std::string small(2 * kib, 'x');
+  for (const mt::Deadline end = 2s; !end.passed(); take(10ms))
+    EXPECT_EQ(client.post("/size", small).body, "2048");
+  EXPECT_TRUE(std::ranges::any_of(std::views::values(client.replies), [](const Reply& reply) {
+    return reply.reset == NGHTTP2_ENHANCE_YOUR_CALM;
+  }));
 }
 
 LOAD_TEST(Http2Flow, UnreadBodiesStayInsideTheBudgetAndOthersAreServed) {

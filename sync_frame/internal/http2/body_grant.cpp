@@ -23,9 +23,11 @@ bool BodyGrant::allows(std::size_t bytes) noexcept {
 
 void BodyGrant::on_memory() noexcept { stream.connection_.on_memory(); }
 
+// The client chooses the order of its bodies, so on a slow path one stands still while others use it. Small
+// requests prove nothing, as they would never keep a body waiting.
 std::optional<std::uint64_t> BodyGrant::progress() const noexcept {
   if (stream.credit() == 0) return std::nullopt;
-  return 0 - stream.input().to_come;
+  return stream.connection_.large_input;
 }
 
 void BodyGrant::drop() { stream.abort(NGHTTP2_ENHANCE_YOUR_CALM); }

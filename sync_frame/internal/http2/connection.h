@@ -41,6 +41,7 @@ class Http2Connection final : public ClientConnection, public http2::Session, Me
 
   MemoryUse stream_memory;
   HookList<BodyGrant, BodyGrant> grants;
+  std::uint64_t large_input = 0;  ///< What has come on streams that needed more than their first window.
 
  private:
   enum class Phase : std::uint8_t { serving, warned, leaving, flushing, lingering, gone };

@@ -48,6 +48,7 @@ void RouteStream::reject(const Error& why) {
 }
 
 void RouteStream::on_data(std::string_view piece) {
+  note_input(piece.size());
   if (!arriving_) return;
   if (streams_its_body()) note_progress();
   if (arriving_->want() != IncomingBody::Want::no_more && !arriving_->failure())

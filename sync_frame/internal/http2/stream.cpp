@@ -94,7 +94,12 @@ void Http2Stream::on_output() {
   if (unsent() == 0 && counted_output_ > worth_counting) count_memory();
 }
 
+void Http2Stream::note_input(std::size_t bytes) noexcept {
+  if (is_large_) connection_.large_input += bytes;
+}
+
 std::size_t Http2Stream::allow_window(std::size_t wanted) noexcept try {
+  is_large_ = true;
   if (!connection_.context->memory.is_tight()) {
     grant_.reset();
     return std::min(wanted, connection_.context->config->limits.memory / 64);

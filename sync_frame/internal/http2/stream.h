@@ -53,6 +53,8 @@ class Http2Stream : public http2::Stream {
   /// How much memory it may take ahead of the bytes that are to come.
   [[nodiscard]] std::size_t most_spare() const noexcept;
   void note_progress() noexcept { has_progressed_ = true; }
+  /// For each piece of its body.
+  void note_input(std::size_t bytes) noexcept;
 
   struct Input {
     std::size_t held = 0;
@@ -84,6 +86,7 @@ class Http2Stream : public http2::Stream {
   TimePoint waiting_since_;
   bool has_progressed_ = true;
   bool has_started_ = false;
+  bool is_large_ = false;
 };
 
 /// Adds a handler's headers, but for those that HTTP/2 forbids or the frame sets. Fails for a malformed one.

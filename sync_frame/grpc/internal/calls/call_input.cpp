@@ -26,6 +26,7 @@ void Call::reject(const Error& why) {
 }
 
 void Call::on_data(std::string_view piece) {
+  note_input(piece.size());
   if (failure_ || has_ended_) return;
   messages_.put(piece, wants_input_ ? most_spare() : credit());
   if (method_.client_streams) {
