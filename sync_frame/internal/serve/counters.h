@@ -71,6 +71,7 @@ struct alignas(64) MemoryCounters {
   Tally peak;      ///< The most that it has held since it last gave memory back to the system.
   Tally waiting;   ///< Connections that wait for memory.
   Tally dropped;   ///< Connections that were closed to free memory.
+  Tally warned;    ///< Set by any other worker that finds memory tight, and cleared once this one has looked.
 };
 
 /// One worker's view of them.

@@ -37,7 +37,14 @@ void MemoryBudget::publish() noexcept {
   row_.expected.set(expected_);
   row_.peak.set(peak_);
   row_.waiting.set(waiting_);
+  look_at_others();
+  if (waiting_ != 0) serve_lines();
+  if ((others_.peak + peak_ > share(8) || waiting_ != 0) && !std::exchange(is_watching_, true))
+    pressure_.set();
+}
 
+void MemoryBudget::look_at_others() noexcept {
+  row_.warned.set(0);
   others_ = {};
   for (const MemoryCounters& other : rows_) {
     if (&other == &row_) continue;
@@ -46,10 +53,12 @@ void MemoryBudget::publish() noexcept {
     others_.expected += other.expected.get();
     others_.peak += other.peak.get();
   }
-  is_tight_ = held() > share(8);
-  if (waiting_ != 0) serve_lines();
-  if ((others_.peak + peak_ > share(8) || waiting_ != 0) && !std::exchange(is_watching_, true))
-    pressure_.set();
+  const bool was_tight = std::exchange(is_tight_, held() > share(8));
+  if (was_tight || !is_tight_) return;
+  // Each of them could otherwise take a large request's worth on the strength of its last look.
+  for (MemoryCounters& other : rows_) {
+    if (&other != &row_) other.warned.set(1);
+  }
 }
 
 // It shrinks as the budget fills, so that any number of connections together stay near 10 sixteenths.
@@ -78,11 +87,13 @@ bool MemoryBudget::may_read(MemoryAccount& account, std::size_t announced) noexc
                              : announced != 0 ? std::min(to_come + least_allowance, share(2))
                                               : grant_size_;
   if (account.amount_ == least_allowance && needed > least_allowance) end_grant(account);
+  if (to_come == 0) let_finish(account, announced);
   if (account.has_grant_) {
     granted_ -= account.amount_ - std::min(account.amount_, needed);
     account.amount_ = std::min(account.amount_, needed);
     return true;
   }
+  if (needed > least_allowance || row_.warned.get() != 0) look_at_others();
   if (!is_tight_ || account.use_.total() + to_come <= allowance()) {
     if (account.waits_to_read()) leave_line(account);
     return true;
@@ -95,6 +106,13 @@ bool MemoryBudget::may_read(MemoryAccount& account, std::size_t announced) noexc
   }
   join(readers_, account, MemoryAccount::Waits::to_read);
   return false;
+}
+
+void MemoryBudget::let_finish(MemoryAccount& account, std::size_t bytes) noexcept {
+  if (bytes <= grant_size_ / 16 || account.has_grant_ || account.waits_to_start()) return;
+  leave_line(account);
+  account.amount_ = least_allowance;
+  grant(account);
 }
 
 void MemoryBudget::grant(MemoryAccount& account) noexcept {

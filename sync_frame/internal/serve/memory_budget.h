@@ -74,10 +74,13 @@ class MemoryBudget {
   }
 
   /// Whether the server holds so much that connections must ask before they read or parse.
-  [[nodiscard]] bool is_tight() const noexcept { return is_tight_; }
+  [[nodiscard]] bool is_tight() const noexcept { return is_tight_ || row_.warned.get() != 0; }
   /// Whether it may go on with a request that has `announced` its size, or not if that is zero. If it may
   /// not, it waits in line for a grant.
   [[nodiscard]] bool may_read(MemoryAccount& account, std::size_t announced) noexcept;
+  /// For a request that has all the `bytes` that it needs. A large one gets a grant at any level: to keep it
+  /// waiting would save nothing, and only its end frees that memory.
+  void let_finish(MemoryAccount& account, std::size_t bytes) noexcept;
   void end_grant(MemoryAccount& account) noexcept {
     if (account.has_grant_) take_back_grant(account);
   }
@@ -113,6 +116,7 @@ class MemoryBudget {
   void join(Line& line, MemoryAccount& account, MemoryAccount::Waits waits) noexcept;
   void leave_line(MemoryAccount& account) noexcept;
   void publish() noexcept;
+  void look_at_others() noexcept;
   void serve_lines() noexcept;
 
   void bound_allocators_hoard() const noexcept;
