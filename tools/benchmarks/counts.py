@@ -24,7 +24,7 @@ from serving import START_TIMEOUT_SECONDS, Server, await_port, load, one_worker
 
 MOST_GROWTH = 1.3
 PATIENCE = ("--timeouts.queue", "60s", "--timeouts.request", "120s")
-"""Under callgrind, thousands of streams queue for so long that our server would shed them."""
+"""Under callgrind, thousands of requests queue for so long that our server would shed them."""
 
 Load = Callable[[Run, Server], object]
 
@@ -185,14 +185,15 @@ def _total(counter: Counter, scenario: Scenario, run: Run) -> int:
 @contextmanager
 def _counted(scenario: Scenario, run: Run) -> Iterator[tuple[Sequence[str], Load | None]]:
     """The command whose work is counted and, if that is a server, its load."""
+    patience = PATIENCE if run.contender == OURS else ()
     if scenario.name == "echo":
-        yield one_worker("echo_server").command, _load_echo
+        yield (*one_worker("echo_server").command, *patience), _load_echo
     elif work := http_served.WORK.get(scenario.name):
         with work.program(run) as program:
-            yield program.command, work.load
+            yield (*program.command, *patience), work.load
     elif multiplexed := http2_served.WORK.get(scenario.name):
         with multiplexed.program(run) as program:
-            yield (*program.command, *(PATIENCE if run.contender == OURS else ())), multiplexed.load
+            yield (*program.command, *patience), multiplexed.load
     else:
         with self_timed(run, scenario) as program:
             yield program.command, None
