@@ -66,3 +66,34 @@ REAL_TEST(Reuse, NoWaitReportsOnTheNewDescriptor) {
         -EBADF);
   }
 }
+
+REAL_TEST(Reuse, NorWhileAnotherThreadIsStillClosingTheOldOne) {
+  const mt::HookScope hooks;
+  const Pair ready(Link::unix_stream);
+  ready.say("another's bytes");
+  Pair slow(Link::tcp);
+  set_timeout(slow.in, SO_RCVTIMEO, 500ms);
+  // With unsent bytes, `dup2` returns only when the peer has left, long after the number has changed hands.
+  const linger patient{1, 10};
+  ASSERT_EQ(::setsockopt(slow.in, SOL_SOCKET, SO_LINGER, &patient, sizeof patient), 0);
+  std::array<char, 4096> bytes{};
+  while (::send(slow.in, bytes.data(), bytes.size(), MSG_DONTWAIT) > 0) continue;
+  const auto read_and_leave = [&] {
+    const mt::UniqueFd peer = std::move(slow.owned_out);
+    return ::read(slow.in, bytes.data(), 8);
+  };
+  EXPECT_EQ(after_reuse(slow.in, ready.in, true, read_and_leave), -EBADF);
+}
+
+REAL_TEST(Reuse, ADupThatFailsEndsNoWait) {
+  const mt::HookScope hooks;
+  const Pair pair(Link::tcp);
+  const auto neighbour = start([&] {
+    EXPECT_EQ(::dup2(-1, pair.in), -1);
+    EXPECT_EQ(::dup3(pair.in, pair.in, 0), -1);
+    EXPECT_EQ(::dup3(pair.out, pair.in, O_APPEND), -1);
+    pair.say("a");
+  });
+  char byte = 0;
+  EXPECT_EQ(::read(pair.in, &byte, 1), 1);
+}

@@ -3,6 +3,7 @@
 
 #include <micro_thread/hook/internal/files.h>
 
+#include <fcntl.h>
 #include <linux/major.h>
 #include <micro_thread/hook/internal/waiting.h>
 #include <micro_thread/net/internal/wait_events.h>
@@ -45,14 +46,13 @@ void closing(int fd) noexcept { closing(static_cast<unsigned>(fd), static_cast<u
 /// For a call that gives the number to another file, so that it is in use all along.
 template <class Call>
 auto replacing(int fd, Call call) {
-  forget(static_cast<unsigned>(fd), static_cast<unsigned>(fd));
-  const auto result = call();
-  if constexpr (std::is_integral_v<decltype(result)>) {
-    if (result < 0) return result;
-  }
   closing(fd);
+  const auto result = call();
+  closing(fd);  // Another thread may have met the old file meanwhile.
   return result;
 }
+
+bool is_open(int fd) noexcept { return libc().fcntl64(fd, F_GETFD) >= 0; }
 
 int number_of(std::FILE* stream) noexcept {
   const int before = errno;
@@ -111,11 +111,12 @@ void closefrom(int first) noexcept {
 }
 
 int dup2(int from, int to) noexcept {
-  if (from == to) return libc().dup2(from, to);
+  if (from == to || !is_open(from)) return libc().dup2(from, to);
   return replacing(to, [&] { return libc().dup2(from, to); });
 }
 
 int dup3(int from, int to, int flags) noexcept {
+  if (from == to || (flags & ~O_CLOEXEC) != 0 || !is_open(from)) return libc().dup3(from, to, flags);
   return replacing(to, [&] { return libc().dup3(from, to, flags); });
 }
 
