@@ -127,10 +127,9 @@ bool Acceptor::place(Stream stream, const Server& server, std::string_view input
   if (const std::size_t home = may_pass_on ? resources_.table.best_home(worker_) : worker_; home != worker_) {
     WorkerRow& other = resources_.table.rows()[home];
     ++other.arriving;
-    if (resources_.intakes[home].put(stream.fd(), server.listener, input)) {
-      --row_.connections;
-      return false;
-    }
+    --row_.connections;  // Now, as the worker that is woken may take this one's CPU.
+    if (resources_.intakes[home].put(stream.fd(), server.listener, input)) return false;
+    ++row_.connections;
     --other.arriving;
   }
   try {
