@@ -15,7 +15,7 @@ MemoryBudget& BodyGrant::budget() const noexcept { return stream.connection_.con
 
 bool BodyGrant::allows(std::size_t bytes) noexcept {
   const Http2Stream::Input body = stream.input();
-  if (body.to_come != 0 && body.to_come <= body.spare) budget().let_finish(*this, body.held);
+  if (body.has_room_for_the_rest()) budget().let_finish(*this, body.held);
   const bool is_allowed = budget().may_read(
       *this, body.to_come != 0 ? std::max(body.to_come, body.spare + 1) - body.spare : bytes);
   if (body.to_come == 0) budget().end_grant(*this);  // The window counts as held from now on.

@@ -52,8 +52,7 @@ void Http2Stream::count_memory() noexcept {
   // With no credit it keeps its grant, as that is how the connection finds it to open its window.
   if (grant_ && (!is_arriving || (grant_->has_grant() && body.to_come == 0 && credit() != 0))) grant_.reset();
   // Its memory has been taken, so the grant shrinks to nothing.
-  if (grant_ && grant_->has_grant() && body.to_come != 0 && body.to_come <= body.spare)
-    (void)grant_->allows(0);
+  if (grant_ && grant_->has_grant() && body.has_room_for_the_rest()) (void)grant_->allows(0);
   std::size_t in = body.held + (exchange.place == 0 ? exchange.memory : 0);
   // What the client may send counts as held. The first window does so only once a body has begun to use it.
   const bool has_begun = body.to_come != 0 && body.held > worth_counting;

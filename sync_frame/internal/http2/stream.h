@@ -62,6 +62,8 @@ class Http2Stream : public http2::Stream {
     /// The rest of a body or a message that is gathered whole; zero if it is taken as it comes.
     std::uint64_t to_come = 0;
     bool is_awaited = false;  ///< Whether `timeouts.read` applies now.
+
+    [[nodiscard]] bool has_room_for_the_rest() const noexcept { return to_come != 0 && to_come <= spare; }
   };
   [[nodiscard]] virtual Input input() const noexcept = 0;
   /// Whether its client may leave output unread for as long as it likes.
