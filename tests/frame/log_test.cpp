@@ -125,6 +125,20 @@ REAL_TEST(Log, ABlockedReaderCostsLinesAndNeverBlocksAHandler) {
   EXPECT_EQ(Client(app).ask("unread at the stop"), "unread at the stop");
 }
 
+REAL_TEST(Log, AStopGivesUpTheLastLineIfItsReaderIsBlocked) {
+  LogPipe pipe;
+  const mt::UniqueFd filler(::open(pipe.path("pipe").c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  const std::string filling(static_cast<std::size_t>(::fcntl(filler.get(), F_GETPIPE_SZ)), '.');
+  ASSERT_EQ(::write(filler.get(), filling.data(), filling.size()), filling.size());
+  TestApp app({"--log.file", pipe.path("pipe"), "--log.level", "warning"});
+  app.launch(log_body);
+  mt::log::warning("the last");
+  EXPECT_EQ(Client(app).ask("served"), "1");
+  app.stop();
+  EXPECT_TRUE(pipe.delivers(filling));
+  EXPECT_THAT(pipe.text, Not(HasSubstr("the last")));
+}
+
 REAL_TEST(Log, AReaderThatLeavesDoesNotEndTheProcess) {
   LogPipe pipe;
   TestApp app({"--log.file", pipe.path("pipe")});

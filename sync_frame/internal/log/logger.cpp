@@ -10,6 +10,7 @@
 #include <sync_frame/internal/log/last_lines.h>
 
 #include <shared_mutex>
+#include <utility>
 
 namespace mt::detail::frame {
 namespace {
@@ -76,10 +77,11 @@ class LineSink final : public spdlog::sinks::base_sink<std::mutex> {
 }  // namespace
 
 struct Logger::State {
-  void use(std::shared_ptr<spdlog::logger> next) {
+  /// Returns the one that it replaces.
+  std::shared_ptr<spdlog::logger> use(std::shared_ptr<spdlog::logger> next) {
     next->set_level(spdlog::level::trace);
     const std::lock_guard lock(mutex);
-    front.swap(next);
+    return std::exchange(front, std::move(next));
   }
 
   std::shared_ptr<LineSink> sink;
@@ -125,7 +127,8 @@ void Logger::start_thread() {
 
 void Logger::stop_thread() {
   if (state_->pool) state_->sink->patient_until = Clock::now() + std::chrono::seconds(1);
-  state_->use(std::make_shared<spdlog::logger>("", state_->sink));
+  // Kept until the thread is joined, or that would free it inside spdlog, where TSan sees no ordering.
+  const auto queued = state_->use(std::make_shared<spdlog::logger>("", state_->sink));
   state_->pool.reset();
 }
 
