@@ -1,10 +1,13 @@
 // How workers share limits.memory, at moments that a running server meets only by chance.
 
+#include <micro_thread/sched/current.h>
+#include <micro_thread/sync/task_set.h>
 #include <micro_thread/testing/test.h>
 #include <sync_frame/internal/serve/memory_budget.h>
 
 #include <array>
 #include <list>
+#include <thread>
 
 namespace mt::detail::frame {
 namespace {
@@ -27,10 +30,13 @@ class Reader final : public MemoryAccount {
     return !budget_.is_tight() || budget_.may_read(*this, request_size);
   }
 
+  std::uint64_t received = 0;
+  bool is_dropped = false;
+
  private:
   void on_memory() noexcept override {}
-  std::optional<std::uint64_t> progress() const noexcept override { return std::nullopt; }
-  void drop() override {}
+  std::optional<std::uint64_t> progress() const noexcept override { return received; }
+  void drop() override { is_dropped = true; }
   std::string client_name() const override { return "a reader"; }
 
   MemoryBudget& budget_;
@@ -76,6 +82,24 @@ MT_TEST(MemoryBudget, ARequestThatHasItsMemoryIsReadToItsEndHoweverFullTheServer
   workers.add_reader(workers.second, 100 * mib);
   EXPECT_TRUE(workers.add_reader(workers.first, request_size).may_read());
   EXPECT_FALSE(workers.add_reader(workers.first, mib).may_read());
+}
+
+TEST(MemoryBudget, AClientHasNotStalledWhileItsWorkerWasHeld) {
+  using namespace std::chrono_literals;
+  run([] {
+    TwoWorkers workers;
+    Reader& reader = workers.add_reader(workers.first, 100 * mib);
+    TaskSet watcher;
+    watcher.spawn([&] { workers.first.run(); }).value();
+    for (int turn = 0; turn < 4; ++turn, sleep(1ms).value()) {
+      reader.received += mib;
+      std::this_thread::sleep_for(550ms);
+    }
+    EXPECT_FALSE(reader.is_dropped);
+
+    for (const Deadline limit = 30s; !reader.is_dropped && !limit.passed();) sleep(10ms).value();
+    EXPECT_TRUE(reader.is_dropped);
+  });
 }
 
 }  // namespace

@@ -16,6 +16,9 @@ using namespace std::chrono_literals;
 // Nothing signals that another worker has freed or taken memory.
 constexpr Duration watch_period = 5ms;
 constexpr Duration sweep_period = 500ms;
+// The most of one turn of the worker's loop that counts towards a sweep. Clients are not to blame for the
+// time in which the worker was held, and read nothing.
+constexpr Duration longest_turn = 50ms;
 // A connection has stalled if at its pace it would not get through what it holds in this many sweeps.
 constexpr std::size_t sweeps_to_finish = 32;
 constexpr std::uint32_t sweeps_of_a_burst = 4;
@@ -24,13 +27,15 @@ constexpr std::size_t worth_giving_back = std::size_t{8} << 20U;
 }  // namespace
 
 void MemoryBudget::run() {
-  for (TimePoint next_sweep = now() + sweep_period; check_interrupted();) {
+  for (TimePoint due = now(), next_sweep = due + sweep_period; check_interrupted();) {
     is_watching_ = false;
     publish();
     enforce();
     if (freed_ > share(4) / rows_.size() && others_.peak + peak_ > share(8)) give_back();
-    if (now() >= next_sweep) {
-      next_sweep = now() + sweep_period;
+    const TimePoint time = now();
+    next_sweep += std::max<Duration>(time - due - longest_turn, 0ms);
+    if (time >= next_sweep) {
+      next_sweep = time + sweep_period;
       next_enforcement_ = 0;
       ++sweep_;
       if (is_tight_ && (!readers_.empty() || !can_grant(grant_size_))) drop_stalled();
@@ -39,7 +44,8 @@ void MemoryBudget::run() {
       if (sweep_ % sweeps_of_a_burst == 0) give_back_after_burst();
     }
     pressure_.reset();
-    (void)pressure_.wait(is_watching_ ? std::min(next_sweep, now() + watch_period) : next_sweep);
+    due = is_watching_ ? std::min(next_sweep, time + watch_period) : next_sweep;
+    (void)pressure_.wait(due);
   }
 }
 
