@@ -54,8 +54,16 @@ REAL_TEST(Retries, ARequestThatNeverLeftGoesElsewhereForFree) {
                                                        .budget = 0,
                                                        .budget_burst = 0}));
   for (int call = 0; call < 10; ++call) EXPECT_OK(ask(backend, "hi"));
-  EXPECT_EQ(backend.stats().moves, 1);
-  EXPECT_EQ(backend.stats().retries, 0);
+  const mt::BackendStats stats = backend.stats();
+  EXPECT_GE(stats.moves, 1);  // More if this process is held up during a connect, which then looks stalled.
+  EXPECT_EQ(stats.retries, 0);
+  for (const mt::ReplicaStats& replica : stats.replicas) {
+    EXPECT_EQ(replica.down, replica.address == port.address());
+    if (replica.down) {
+      EXPECT_EQ(replica.tries, 1);
+    }
+  }
+  EXPECT_EQ(peer.seen.size(), 10);
 }
 
 VIRTUAL_TEST(Retries, ARequestThatNeverLeftGetsANewConnectionToALoneReplica) {
