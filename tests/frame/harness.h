@@ -79,6 +79,9 @@ class TestApp : public Folder, public mt::App {
   [[nodiscard]] bool reaches(T mt::WorkerStats::* counter, std::type_identity_t<T> value) const {
     return eventually([&] { return total(counter) == value; });
   }
+
+ private:
+  using App::start;  // Use `launch`: tests run side by side, and cannot share the default port.
 };
 
 using Stats = mt::WorkerStats;

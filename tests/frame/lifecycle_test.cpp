@@ -217,7 +217,7 @@ TEST(Start, WorksFromAPlainThreadAndLeavesNoDescriptor) {
     mt::run([&] { EXPECT_THAT(Client(app).ask("who"), testing::AnyOf("0", "1")); });
     app.stop();
     app.stop();
-    EXPECT_THROW(app.start(), std::logic_error);
+    EXPECT_THROW(app.App::start(), std::logic_error);
     EXPECT_THROW(app.reload(), std::logic_error);
   }
   EXPECT_EQ(open_descriptors(), descriptors);

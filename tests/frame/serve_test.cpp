@@ -339,7 +339,7 @@ REAL_TEST(Serve, RepliesKeepTheirOrderUnderRandomDelaysFailuresAndSplits) {
 REAL_TEST(Datagrams, AreSharedOutAmongWorkersThatAllSleep) {
   TestApp app({"--workers", "4"});
   app.serve_udp([](mt::Request& request) { return request.bytes(); });
-  app.start();
+  app.launch();
   for (int count = 0; count < 400; ++count) {
     ASSERT_OK(mt::udp_sendrcv(app.address(), "hello", 30s));
     mt::sleep(1ms).value();
