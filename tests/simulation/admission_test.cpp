@@ -71,7 +71,8 @@ LOAD_TEST(Overload, GoodputLastsUnderTheDefaultDeadline) {
 }
 
 LOAD_TEST(Overload, OnceItEndsABurstIsServedWhole) {
-  const Server server(wait_on_semaphore, {"--timeouts.request", "500ms", "--admin", "unix:@unused"});
+  const Server server(wait_on_semaphore,
+                      {"--timeouts.request", "500ms", "--admin", abstract_address().to_string()});
   const std::string limit = R"(mt_route_concurrency_limit{listener="main",route="",worker="0"})";
   OpenLoop client(server.address());
   client.run(4 * capacity, 2s);
@@ -117,7 +118,7 @@ MT_TEST(Overload, EachHttpRouteHasItsOwnShare, .runs = 3) {
     app.serve_http({{"GET", "/stuck/{id}", stuck},
                     {"GET", "/quick", [](const mt::HttpRequest&) { return mt::HttpResponse(); }}});
   };
-  const Server server(describe, {"--limits.requests", "20", "--admin", "unix:@unused"});
+  const Server server(describe, {"--limits.requests", "20", "--admin", abstract_address().to_string()});
   const auto get = [&](std::string_view path) {
     return ask_line(server.address(), fmt::format("GET {} HTTP/1.1\r\nHost: test\r\n\r", path));
   };
