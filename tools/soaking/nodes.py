@@ -144,6 +144,9 @@ class Server:
         pids = {self.master, *self.workers()}
         pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
         descriptors = sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids)
+        with self.log.with_suffix(".descriptors").open("a") as listing:
+            for command in (["ls", "-l", *(f"/proc/{pid}/fd" for pid in pids)], ["ss", "-tunope"]):
+                subprocess.run(command, stdout=listing, stderr=listing, check=False)
         admin = HTTPConnection(HOST, self._admin_port, timeout=PATIENCE_SECONDS)
         admin.request("GET", "/threads?format=json")
         with admin.getresponse() as response:

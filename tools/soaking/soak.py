@@ -22,6 +22,7 @@ from stores import start_stores
 
 SLACK_SECONDS = 0.5
 """How long after its deadline a call may return. All the processes share the machine's cores."""
+WARM_UP_CALLS = 500_000
 MODES = ("threads", "processes")
 
 
@@ -90,7 +91,16 @@ class Soak:
         time.sleep(3)
         return [server.footprint() for server in self.servers]
 
+    def warm_up(self) -> None:
+        """Some pools start with their first call, so the baseline must follow even the rarest kind."""
+        client = self.start_client()
+        end = time.monotonic() + PATIENCE_SECONDS
+        while client.totals()["calls"] < WARM_UP_CALLS and time.monotonic() < end:
+            time.sleep(0.1)
+        client.finish()
+
     def run(self, seconds: float, calls: int) -> None:
+        self.warm_up()
         baselines = self.settle()
         totals = self.abuse(seconds, calls)
         print(f"{totals['calls']:,} calls. Of the client's own, {totals['answered']:,} were answered and "
