@@ -1,6 +1,26 @@
 // Deadlines, and servers that fail.
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <filesystem>
+
 #include "support.h"
+
+namespace {
+
+int sockets_with_keepalive_after(int seconds) {
+  int count = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    int idle = 0;
+    socklen_t size = sizeof idle;
+    ::getsockopt(std::stoi(entry.path().filename()), IPPROTO_TCP, TCP_KEEPIDLE, &idle, &size);
+    if (idle == seconds) ++count;
+  }
+  return count;
+}
+
+}  // namespace
 
 POSTGRES_TEST(Deadline, ItStopsTheQueryOnTheServerWhichNeverHasManyMoreThanThePool) {
   const PostgresServer server;
@@ -34,6 +54,16 @@ POSTGRES_TEST(Deadline, ACancelThatCrossesTheEndOfItsQueryHitsNoOther) {
     seconds *= cancels() > before ? 0.97 : 1.03;
     ASSERT_LT(round, 1000);
   }
+}
+
+POSTGRES_TEST(Deadline, ACancelsConnectionHasTheKeepaliveOfASession) {
+  const PostgresServer server;
+  const Pool db({.url = server.address(), .backend = {.connect_timeout = 60s, .user_timeout = 14s}});
+  ASSERT_OK(db.query("select 1"));
+  server.pause();
+  EXPECT_FAILS(db.query({"select 1"}, 500ms), Errc::timed_out);
+  EXPECT_TRUE(eventually([] { return sockets_with_keepalive_after(7) == 2; }));
+  server.resume();
 }
 
 POSTGRES_TEST(Deadline, AProgramThatEndsAtOnceLeavesNoQueryRunning) {

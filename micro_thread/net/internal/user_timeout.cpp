@@ -39,15 +39,20 @@ bool is_marked(int milliseconds) noexcept { return milliseconds % 2 == 1; }
 }  // namespace
 
 // The probes fill the second half of the timeout, so that one lost probe costs nothing.
-void set_keepalive_probes(int fd, Duration user_timeout) noexcept {
+KeepalivePace keepalive_pace(Duration user_timeout) noexcept {
   const Duration span = is_a_timeout(user_timeout) ? user_timeout : std::chrono::minutes(2);
   const auto seconds = [](Duration part) {
     return static_cast<int>(std::clamp<std::int64_t>(part / std::chrono::seconds(1), 1, INT16_MAX));
   };
+  return {seconds(span / 2), seconds(span / 2 / keepalive_probes), keepalive_probes};
+}
+
+void set_keepalive_probes(int fd, Duration user_timeout) noexcept {
+  const KeepalivePace pace = keepalive_pace(user_timeout);
   const int on = 1;
-  set_tcp_option(fd, TCP_KEEPIDLE, seconds(span / 2));
-  set_tcp_option(fd, TCP_KEEPINTVL, seconds(span / 2 / keepalive_probes));
-  set_tcp_option(fd, TCP_KEEPCNT, keepalive_probes);
+  set_tcp_option(fd, TCP_KEEPIDLE, pace.idle_seconds);
+  set_tcp_option(fd, TCP_KEEPINTVL, pace.interval_seconds);
+  set_tcp_option(fd, TCP_KEEPCNT, pace.probes);
   ::setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
 }
 

@@ -8,7 +8,16 @@ namespace mt::detail {
 
 inline constexpr Duration default_user_timeout = std::chrono::seconds(20);
 
-/// Sets keepalive alone, paced to give up on an idle connection after `user_timeout`.
+struct KeepalivePace {
+  int idle_seconds;
+  int interval_seconds;
+  int probes;
+};
+
+/// The pace that gives up on an idle connection after `user_timeout`.
+[[nodiscard]] KeepalivePace keepalive_pace(Duration user_timeout) noexcept;
+
+/// Sets keepalive alone, at that pace.
 void set_keepalive_probes(int fd, Duration user_timeout) noexcept;
 
 /// One socket's `TCP_USER_TIMEOUT`. The kernel also applies that to a peer that is alive but does not read,

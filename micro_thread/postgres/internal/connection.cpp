@@ -21,12 +21,25 @@ OffloadPool& cancel_threads() {
   return pool;
 }
 
+/// As keywords, so that libpq gives it to a cancel's connection too. Nothing else ends that one, and frees
+/// its thread, if the server's close is lost.
+Keywords with_keepalive(Keywords keywords, Duration user_timeout) {
+  const auto is_keepalive = [](const auto& keyword) { return keyword.first.starts_with("keepalives"); };
+  if (std::ranges::any_of(keywords, is_keepalive)) return keywords;
+  const KeepalivePace pace = keepalive_pace(user_timeout);
+  keywords["keepalives_idle"] = std::to_string(pace.idle_seconds);
+  keywords["keepalives_interval"] = std::to_string(pace.interval_seconds);
+  keywords["keepalives_count"] = std::to_string(pace.probes);
+  return keywords;
+}
+
 }  // namespace
 
 Error Connection::blame(const Error& why) const noexcept { return with_peer(why, peer_); }
 
 Result<void> Connection::open(const Keywords& keywords, Duration user_timeout, Deadline deadline) {
-  const KeywordArrays arrays(keywords);
+  const Keywords all = with_keepalive(keywords, user_timeout);
+  const KeywordArrays arrays(all);
   connection_ = PQconnectStartParams(arrays.names.data(), arrays.values.data(), 0);
   if (connection_ == nullptr) throw std::bad_alloc();
   PQsetErrorVerbosity(connection_, PQERRORS_VERBOSE);
@@ -42,9 +55,6 @@ Result<void> Connection::open(const Keywords& keywords, Duration user_timeout, D
   if (PQsetnonblocking(connection_, 1) != 0) return blame(error_of(*connection_, "connect"));
   fd_ = PQsocket(connection_);
   tls_ = PQsslStruct(connection_, "OpenSSL");
-  const auto is_keepalive = [](const auto& keyword) { return keyword.first.starts_with("keepalives"); };
-  if (peer_.port() != 0 && std::ranges::none_of(keywords, is_keepalive))
-    set_keepalive_probes(fd_, user_timeout);
   Scheduler& scheduler = *Scheduler::current();
   if (const int error = scheduler.poller().watch(fd_, interest_ = EPOLLIN, *this))
     return blame(Error::from_errno(error, "connect"));
