@@ -85,8 +85,11 @@ int main(int argc, char** argv) try {
     call_until_told({tier, std::stoull(argv[1]), multiplexed_percent}, totals);
     mt::configure_pool({.max_idle = 0}).value();
     // A shared connection's own micro-thread closes it, and a statement may still have to be cancelled.
-    for (const mt::Deadline patience = 10s; mt::scheduler_stats().micro_threads != 0 && !patience.passed();)
-      mt::sleep(10ms).value();
+    // If the end of a cancel's connection was lost, only keepalive closes it.
+    const auto is_busy = [&] {
+      return mt::scheduler_stats().micro_threads != 0 || open_descriptors() > before;
+    };
+    for (const mt::Deadline patience = 25s; is_busy() && !patience.passed();) mt::sleep(10ms).value();
     totals.print(fmt::format(R"(,"descriptors_left":{},"micro_threads_left":{})", open_descriptors() - before,
                              mt::scheduler_stats().micro_threads));
   });
