@@ -1,5 +1,7 @@
 #include <sync_frame/host/flows.h>
 
+#include <micro_thread/base/detail/unix_offset.h>
+
 namespace mt::detail::frame {
 namespace {
 
@@ -29,7 +31,7 @@ Flow::Flow(Flows& flows, int fd, const Endpoint& local, const Endpoint& peer)
 Flow::~Flow() { flows_.by_number_.erase(number); }
 
 blob_type Flow::describe(std::string_view bytes, TimePoint arrival, TConnExtInfo& info) const {
-  const auto time = std::chrono::system_clock::now().time_since_epoch() - (now() - arrival);
+  const Duration time = arrival.time_since_epoch() + UnixOffset::current();
   const std::int64_t microseconds = time / std::chrono::microseconds(1);
   info = info_;
   info.recvtime_ = microseconds / std::micro::den;

@@ -123,6 +123,10 @@ TEST_P(Tracing, OneRequestThroughHttpTwoGrpcHopsRedisAndPostgresIsOneTree) {
       EXPECT_EQ(span["trace"], trace);
       EXPECT_EQ(span["state"], "a=1");
       EXPECT_LE(span["start"], span["end"]);
+      for (const json& child : spans) {
+        if (child["parent"] != span["id"]) continue;
+        EXPECT_LT(span["start"], child["start"]) << child["name"];
+      }
       EXPECT_THAT(span.dump(), testing::Not(testing::HasSubstr("hunter2")));
     }
     const auto attributes = [&](std::size_t place) { return spans[place]["attributes"]; };

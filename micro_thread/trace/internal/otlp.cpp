@@ -1,5 +1,6 @@
 #include <micro_thread/trace/internal/otlp.h>
 
+#include <micro_thread/base/detail/unix_offset.h>
 #include <micro_thread/diag/internal/text.h>
 #include <unistd.h>
 
@@ -59,15 +60,16 @@ class Fields {
 
 std::string encode_span(const SpanRecord& span) {
   constexpr unsigned error_status = 2;
-  const Duration lasted = now() - span.start;
-  const Duration end = std::chrono::system_clock::now().time_since_epoch();
+  const TimePoint end = now();
+  const auto unix_time = [offset = UnixOffset::current()](TimePoint time) {
+    return static_cast<std::uint64_t>((time.time_since_epoch() + offset).count());
+  };
   Fields fields;
   fields.id(1, {span.ids.trace_high, span.ids.trace_low}).id(2, {span.ids.span});
   if (!span.tracestate.empty()) fields.text(3, span.tracestate);
   if (span.parent != 0) fields.id(4, {span.parent});
   fields.text(5, span.name).number(6, static_cast<std::uint64_t>(span.kind));
-  fields.fixed(7, static_cast<std::uint64_t>((end - lasted).count()))
-      .fixed(8, static_cast<std::uint64_t>(end.count()));
+  fields.fixed(7, unix_time(span.start)).fixed(8, unix_time(end));
   for (const auto& [key, value] : span.attributes) fields.attribute(9, key, value);
   if (span.dropped_attributes != 0) fields.number(10, span.dropped_attributes);
   if (span.failure) fields.raw(15, Fields().text(2, *span.failure).number(3, error_status).bytes);
