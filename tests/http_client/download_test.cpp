@@ -65,7 +65,7 @@ VIRTUAL_TEST(Download, HasOneReaderAtATime) {
 
 namespace {
 
-void expect_little_memory(Way&& way, unsigned size_bits) {
+void expect_little_memory(Way&& way, unsigned size_bits, std::size_t most_mebibytes) {
   const std::size_t total = std::size_t{1} << (under_sanitizer() ? 25U : size_bits);
   const std::string block(std::size_t{1} << 20U, 'x');
   const RawServer server([&](mt::Stream& stream) {
@@ -99,13 +99,16 @@ void expect_little_memory(Way&& way, unsigned size_bits) {
   }));
   EXPECT_EQ(received, total);
   if (!under_sanitizer()) {
-    EXPECT_LT(peak - before, std::size_t{16} << 20U);
+    EXPECT_LT(peak - before, most_mebibytes << 20U);
   }
 }
 
 }  // namespace
 
-REAL_TEST(Download, AGigabyteEachWayTakesLittleMemory) { expect_little_memory(Way(false), 30); }
+REAL_TEST(Download, AGigabyteEachWayTakesLittleMemory) { expect_little_memory(Way(false), 30, 16); }
+
+// The piece being read and the one arriving can each be a whole window of 4 MiB. Their buffers grow by
+// doubling, and malloc may keep the outgrown blocks: up to 12 MiB each, beside the test's own 3 MiB.
 OVER_HTTP2(REAL_TEST(Download, ALargeTransferOverHttp2TakesLittleMemory) {
-  expect_little_memory(Way(false, pass_http2_on), 27);
+  expect_little_memory(Way(false, pass_http2_on), 28, 32);
 })
