@@ -1,5 +1,6 @@
 """The server as PID 1, and the steps of the shipped Dockerfile and manifest, with no container engine."""
 
+import contextlib
 import json
 import os
 import re
@@ -44,10 +45,18 @@ class Contained(unittest.TestCase):
             self.container = subprocess.Popen(
                 ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", *command],
                 cwd=self.folder, stderr=log, env=environment)
-        self.addCleanup(self.container.wait)
-        self.addCleanup(self.container.kill)
+        self.addCleanup(self.stop)
         self.await_log("serving with")
         [self.init] = children_of(self.container.pid)
+
+    def stop(self):
+        """Killing `unshare` itself would leave the server's ports bound for a moment after the wait."""
+        if self.container.poll() is not None:
+            return
+        for init in children_of(self.container.pid):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(init, signal.SIGKILL)
+        self.container.wait(30)
 
     def log(self):
         return (self.folder / "log").read_text()
