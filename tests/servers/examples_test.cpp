@@ -131,14 +131,15 @@ TEST_F(RedisAndDns, ReplicasFailsNoCallWhileOneRedisIsPausedKilledAndRestarted) 
     ChildProcess example({std::string(EXAMPLES_DIR) + "/replicas", names.address().to_string(),
                           first.address().to_string(), second.address().to_string(),
                           third.address().to_string()});
-    const auto comes_to_be = [&](std::string_view state) {
+    const auto comes_to_be = [&](std::string_view states) {
       const std::size_t seen = example.output().size();
-      const std::string words = fmt::format("{} {}", second.address(), state);
-      return eventually([&] { return example.output().find(words, seen) != std::string::npos; });
+      const auto shows_it = testing::Matches(ContainsRegex(fmt::format("{} ({})", second.address(), states)));
+      return eventually([&] { return shows_it(example.output().substr(seen)); });
     };
     ASSERT_TRUE(comes_to_be("up")) << example.output();
     second.pause();
-    ASSERT_TRUE(comes_to_be("ejected")) << example.output();
+    // If many calls were caught on its connection, that is replaced, and the new one's handshake hangs.
+    ASSERT_TRUE(comes_to_be("ejected|down")) << example.output();
     second.kill();
     ASSERT_TRUE(comes_to_be("down")) << example.output();
     second.restart();
