@@ -13,14 +13,14 @@ const mt::HttpRoute wait_route{"GET", "/{ms}", [](const HttpRequest& request) {
                                  return HttpResponse{.body = "done"};
                                }};
 
-void expect_graceful_end(const Client& client, std::uint32_t last) {
-  ASSERT_EQ(client.notices.size(), 3U);
+void expect_graceful_end(const Client& client, std::uint32_t last, std::size_t pings = 2) {
+  ASSERT_EQ(client.notices.size(), 2 + pings);
   EXPECT_EQ(client.notices[0].type, NGHTTP2_GOAWAY);
   EXPECT_EQ(client.notices[0].number(), largest_window);
-  EXPECT_EQ(client.notices[1].type, NGHTTP2_PING);
-  EXPECT_EQ(client.notices[2].type, NGHTTP2_GOAWAY);
-  EXPECT_EQ(client.notices[2].number(), last);
-  EXPECT_EQ(client.notices[2].code(), NGHTTP2_NO_ERROR);
+  for (std::size_t place = 1; place <= pings; ++place) EXPECT_EQ(client.notices[place].type, NGHTTP2_PING);
+  EXPECT_EQ(client.notices.back().type, NGHTTP2_GOAWAY);
+  EXPECT_EQ(client.notices.back().number(), last);
+  EXPECT_EQ(client.notices.back().code(), NGHTTP2_NO_ERROR);
 }
 
 HTTP2_TEST(Http2End, AStopServesEveryRequestThatWasSentBeforeItsWarningArrived) {
@@ -48,18 +48,20 @@ HTTP2_TEST(Http2End, ARequestAfterTheLastGoawayIsNeverRun) {
   EXPECT_EQ(client.replies[kept].body, "done");
   EXPECT_TRUE(client.replies[late].heads.empty());
   EXPECT_EQ(server.app().stats().front().requests, 1U);
-  expect_graceful_end(client, kept);
+  expect_graceful_end(client, kept, 1);
 }
 
-HTTP2_TEST(Http2End, ARequestThatComesWithThePingsAnswerIsCountedOrRefused) {
+HTTP2_TEST(Http2End, ARequestIsServedAfterTheFirstPingsAnswerAndRefusedAfterTheSecond) {
   const Server server = serve({wait_route});
   Client client(server.address());
   client.answers_pings = false;
   EXPECT_EQ(client.get("/0").body, "done");
   const auto stopping = start([&] { server.app().stop(); });
   client.until([&] { return client.notices.size() == 2; });
+  client.write(Peer::bytes_of(NGHTTP2_PING, ack, 0, client.notices[1].payload));
+  ASSERT_TRUE(client.until([&] { return client.notices.size() == 3; }));
   std::string bytes = client.headers_bytes(3, head_of("GET", "/1"), end_stream);
-  bytes += Peer::bytes_of(NGHTTP2_PING, ack, 0, client.notices[1].payload);
+  bytes += Peer::bytes_of(NGHTTP2_PING, ack, 0, client.notices[2].payload);
   client.write(bytes + client.headers_bytes(5, head_of("GET", "/1"), end_stream));
   EXPECT_TRUE(client.closes());
   EXPECT_EQ(client.replies[3].body, "done");

@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// For the answer to the PING that follows a warning GOAWAY, beyond the round trips.
+/// For the answers to the PINGs that follow a warning GOAWAY, beyond the round trips.
 constexpr Duration warning_time = 1s;
 /// A client that still reads replies may send a WINDOW_UPDATE, which a closed socket would answer with a
 /// reset.
@@ -18,7 +18,7 @@ constexpr Duration reading_time = 1s;
 
 }  // namespace
 
-// RFC 9113, section 6.8. The first GOAWAY turns the client away, the PING shows when its last requests have
+// RFC 9113, section 6.8. The first GOAWAY turns the client away, two PINGs show when its last requests have
 // come, and only then does the second name the last of them.
 void Http2Connection::drain(Ending /*ending*/) {
   if (phase_ != Phase::serving) return;

@@ -152,8 +152,12 @@ void Callbacks::on_control_frame(Session& session, const nghttp2_frame& frame) {
   if (frame.hd.type == NGHTTP2_SETTINGS) {
     session.has_peer_settings_ = true;
     if (is_answer) session.round_trip_ = now() - session.settings_sent_at_;
-  } else if (frame.hd.type == NGHTTP2_PING) {
-    if (is_answer && std::ranges::equal(frame.ping.opaque_data, shutdown_ping)) session.on_warning_heard();
+  } else if (frame.hd.type == NGHTTP2_PING && is_answer && session.options_.is_server) {
+    // gRPC's C core answers ahead of streams that it has already begun, and can lose a message when it
+    // retries one that was refused. They all come before its answer to a second PING.
+    if (std::ranges::equal(frame.ping.opaque_data, shutdown_ping))
+      session.check(nghttp2_submit_ping(session.engine_, NGHTTP2_FLAG_NONE, last_ping.data()));
+    if (std::ranges::equal(frame.ping.opaque_data, last_ping)) session.on_warning_heard();
   } else if (frame.hd.type == NGHTTP2_GOAWAY) {
     const std::string_view text = as_text(frame.goaway.opaque_data, frame.goaway.opaque_data_len);
     if (frame.goaway.error_code != NGHTTP2_NO_ERROR)

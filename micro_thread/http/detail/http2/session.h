@@ -64,7 +64,7 @@ class Session : BufferedStream::Observer {
   void accept(Stream& stream) noexcept;
 
   void ping() noexcept;
-  /// A GOAWAY that leaves the streams that are on their way alone, and then a PING.
+  /// A GOAWAY that leaves the streams that are on their way alone, and then two PINGs, one after the other.
   void warn_of_shutdown() noexcept;
   /// The last GOAWAY. A stream that comes afterwards is refused.
   void go_away(std::uint32_t code = NGHTTP2_NO_ERROR) noexcept;
@@ -97,7 +97,7 @@ class Session : BufferedStream::Observer {
   /// A stream is about to be reset by its owner.
   virtual void on_abandoned(const Stream& /*stream*/) noexcept {}
   virtual void on_goaway(std::uint32_t /*code*/, std::string_view /*debug_text*/) {}
-  /// The PING of `warn_of_shutdown` has been answered, so no more streams are on their way.
+  /// The PINGs of `warn_of_shutdown` have been answered, so no more streams are on their way.
   virtual void on_warning_heard() {}
   [[nodiscard]] virtual std::size_t allow_connection_window(std::size_t wanted) noexcept { return wanted; }
   /// A server's: a head begins, has a field, and ends. The last must `accept` it, or else it is refused.

@@ -6,6 +6,7 @@
 namespace mt::detail::http2 {
 
 inline constexpr std::array<std::uint8_t, 8> shutdown_ping{'s', 'h', 'u', 't', 'd', 'o', 'w', 'n'};
+inline constexpr std::array<std::uint8_t, 8> last_ping{'f', 'a', 'r', 'e', 'w', 'e', 'l', 'l'};
 
 /// What nghttp2 calls. Each function's last argument is the Session.
 struct Callbacks {
